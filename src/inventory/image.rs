@@ -1,0 +1,206 @@
+//! Code for one target.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::is_default;
+use crate::target::{Target, Vendor, Version};
+
+/// An index into [`Binary::kernels`](super::Binary::kernels).
+pub(crate) type KernelId = u32;
+
+/// Code for one target.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Image {
+    pub vendor: Vendor,
+    pub target: Target,
+    pub kind: Kind,
+    pub role: Role,
+    /// Its size in the file. Images compressed together share the stream's size in proportion.
+    pub stored_bytes: u64,
+    /// Its size once decompressed.
+    pub bytes: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kernels: Kernels,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) codec: Option<Codec>,
+    /// Of the format: PTX ISA, cubin ABI (7.0, 8.0), code object (2.0 to 6.0), SPIR-V.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) version: Option<Version>,
+    /// The CUDA toolkit that built a cubin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) toolkit: Option<Version>,
+    /// The version of the compressed offload bundle (CCOB) around it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) bundle_version: Option<u16>,
+    /// Machine code that is still a relocatable object.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) unlinked: bool,
+    /// Whether an image without kernels defines device functions, as a device library does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) device_functions: bool,
+    /// Intel GPU code packed with `generic_ir`, which the driver compiles when nothing else fits.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) ir_fallback: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) requires: Option<Box<Requirements>>,
+    /// One per kernel, in the same order. Empty below `Depth::Bodies`, and for most kinds of IR.
+    #[serde(skip)]
+    pub(crate) bodies: Box<[Body]>,
+    /// What the scan's image sink returned for it.
+    #[serde(skip)]
+    pub(crate) ticket: Option<u32>,
+}
+
+impl Image {
+    /// A main image of unknown size whose kernels have not been read.
+    pub(crate) fn new(target: Target, kind: Kind) -> Self {
+        Self {
+            vendor: target.vendor(),
+            target,
+            kind,
+            role: Role::Main,
+            stored_bytes: 0,
+            bytes: 0,
+            kernels: Kernels::NotRead,
+            codec: None,
+            version: None,
+            toolkit: None,
+            bundle_version: None,
+            unlinked: false,
+            device_functions: false,
+            ir_fallback: false,
+            requires: None,
+            bodies: Box::default(),
+            ticket: None,
+        }
+    }
+}
+
+/// An image's kernels. Not read and unknown are never the same as none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kernels {
+    /// The scan stopped at [`Depth::Targets`](super::Depth::Targets). Absent in JSON.
+    #[default]
+    NotRead,
+    /// Names cannot be known: LTO-IR, or damage that is also listed as a problem. `null` in JSON.
+    Unknown,
+    /// Ascending indexes into the binary's table of names.
+    Known(Box<[u32]>),
+}
+
+impl Kernels {
+    /// The indexes; empty unless the kernels are known.
+    pub fn known(&self) -> &[u32] {
+        match self {
+            Self::Known(kernels) => kernels,
+            Self::NotRead | Self::Unknown => &[],
+        }
+    }
+
+    /// Whether the image is known to hold no kernel.
+    pub(crate) fn is_none(&self) -> bool {
+        matches!(self, Self::Known(kernels) if kernels.is_empty())
+    }
+}
+
+impl Serialize for Kernels {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Known(kernels) => kernels.serialize(serializer),
+            Self::NotRead | Self::Unknown => serializer.serialize_none(),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Kernels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Option::deserialize(deserializer)?.map_or(Self::Unknown, Self::Known))
+    }
+}
+
+/// The format of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    Cubin,
+    Ptx,
+    LtoIr,
+    CodeObject,
+    Bitcode,
+    Spirv,
+    Zebin,
+    PatchTokens,
+    Cpu,
+    /// Preprocessed source, textual assembly, GCC's IR, or something we could not read.
+    #[serde(other)]
+    Unknown,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Why an image is in its binary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Role {
+    Main,
+    /// A copy kept beside a linked image, for relinking.
+    Relocatable,
+    /// In a host file's data rather than registered with the runtime.
+    Embedded,
+    /// The toolchain's own device library.
+    Support,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Codec {
+    Lz4,
+    Zlib,
+    Zstd,
+}
+
+/// What an image's kernels need from a device.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Requirements {
+    /// SYCL aspect numbers, needed by every kernel: 5 is fp16, 6 fp64, 53 ESIMD.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) aspects: Vec<u32>,
+    /// The SYCL sub-group size that every kernel requires. ESIMD's nominal 1 is left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) sub_group_size: Option<u32>,
+    /// AMD kernels compiled for the wavefront size that is not their processor's own, ascending.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) foreign_wavefront: Vec<KernelId>,
+}
+
+/// One kernel's code in one image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Body {
+    pub(crate) bytes: u32,
+    pub(crate) hollow: Option<Hollow>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hollow {
+    /// Returns at once.
+    Empty,
+    /// Traps at once.
+    Trap,
+}

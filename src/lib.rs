@@ -1,0 +1,30 @@
+//! Lists the NVIDIA, AMD and Intel device code in any binary or package, and judges it.
+#![allow(dead_code)]
+
+// Each module uses only the ones above it.
+mod demangle;
+mod pattern;
+mod target;
+
+mod inventory;
+mod limits;
+mod storage;
+
+mod package;
+
+mod scan;
+
+mod check;
+
+mod policy;
+
+mod report;
+
+#[doc(hidden)]
+pub mod cli;
+
+pub use check::{Finding, Level, Report, Rule, Verdict};
+pub use inventory::{Binary, Depth, Image, Inventory, Kernels, Kind, Problem, Role, Unit};
+pub use limits::Limits;
+pub use scan::{ScanOptions, scan};
+pub use target::{Target, Vendor};

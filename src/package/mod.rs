@@ -1,0 +1,72 @@
+//! Directories and packages, nested in any order: hands out named bytes.
+
+use std::path::{Path, PathBuf};
+
+use crate::limits::Limits;
+use crate::pattern::Pattern;
+use crate::storage::{Budget, Expansion, Quota};
+
+/// How many leading bytes `Visitor::wants` is shown, unless the file is shorter.
+pub(crate) const HEAD_BYTES: usize = 4096;
+
+/// Where a file was found. Sorting by it gives the same order for any number of threads.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    /// Which of the inputs it is, or lies in.
+    pub(crate) argument: usize,
+    /// As in `Binary::path`.
+    pub(crate) path: Vec<String>,
+    /// Its position in each enclosing package, which tells members of the same name apart.
+    pub(crate) ordinals: Vec<u32>,
+}
+
+/// A file that is not itself a package.
+pub(crate) struct File<'a> {
+    pub(crate) place: Place,
+    pub(crate) bytes: &'a [u8],
+    /// Whether it is a member of a static archive.
+    pub(crate) archive_member: bool,
+    /// Set unless it lies inside a package.
+    pub(crate) on_disk: Option<&'a Path>,
+    /// The account that its compressed images draw on.
+    pub(crate) expansion: &'a Expansion<'a>,
+}
+
+/// Called from the thread pool, in any order.
+pub(crate) trait Visitor: Sync {
+    /// Whether a file that starts with these bytes may hold device code.
+    fn wants(&self, head: &[u8]) -> bool;
+    /// A wanted file. The visitor waits on the thread pool, so hold no share of the budget.
+    fn file(&self, file: File<'_>);
+    /// A file that was not wanted.
+    fn passed_over(&self, place: Place);
+    /// A second name for a file, which is itself visited once, at `target`.
+    fn alias(&self, place: Place, target: Vec<String>);
+    fn excluded(&self, place: Place);
+    /// Something that could not be read, which makes the scan incomplete.
+    fn problem(&self, place: Place, message: String);
+}
+
+pub(crate) struct Settings<'a> {
+    pub(crate) limits: &'a Limits,
+    pub(crate) exclude: &'a [Pattern],
+    pub(crate) budget: &'a Budget,
+    pub(crate) quota: &'a Quota,
+}
+
+/// Visits everything in `inputs` in parallel, on the current thread pool. `-` is standard input.
+pub(crate) fn walk(inputs: &[PathBuf], settings: &Settings<'_>, visitor: &dyn Visitor) {
+    for (argument, input) in inputs.iter().enumerate() {
+        let place = Place { argument, path: vec![input.display().to_string()], ordinals: vec![] };
+        match std::fs::File::open(input).and_then(|file| crate::storage::map_file(&file)) {
+            Ok(map) => visitor.file(File {
+                place,
+                bytes: &map,
+                archive_member: false,
+                on_disk: Some(input),
+                expansion: &settings.quota.for_file(map.len() as u64),
+            }),
+            Err(error) => visitor.problem(place, error.to_string()),
+        }
+    }
+}

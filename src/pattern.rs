@@ -1,0 +1,50 @@
+//! The globs users give for paths and kernel names.
+
+use globset::{GlobBuilder, GlobMatcher};
+
+/// A glob in which `*` also crosses `/`.
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern(GlobMatcher);
+
+impl Pattern {
+    pub(crate) fn new(glob: &str) -> Result<Self, String> {
+        let built = GlobBuilder::new(glob).backslash_escape(true).build();
+        built
+            .map(|glob| Self(glob.compile_matcher()))
+            .map_err(|error| format!("bad pattern `{glob}`: {}", error.kind()))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        self.0.glob().glob()
+    }
+
+    /// Whether the whole of `text` matches.
+    pub(crate) fn matches(&self, text: &str) -> bool {
+        self.0.is_match(text)
+    }
+
+    /// Whether any run of whole folder and file names in a nested path matches, so that
+    /// `libx.so`, `tests` and `pkg/lib/*.so` all work wherever the package lies.
+    pub(crate) fn matches_path(&self, path: &[String]) -> bool {
+        let joined = path.join("/");
+        let slashes = || joined.match_indices('/').map(|(at, _)| at);
+        let mut starts = std::iter::once(0).chain(slashes().map(|at| at + 1));
+        starts.any(|start| {
+            let mut ends = slashes().chain([joined.len()]).filter(|&end| end > start);
+            ends.any(|end| self.matches(&joined[start..end]))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_pattern_matches_whole_names_at_any_depth() {
+        let path = ["dist/x.whl".to_owned(), "pkg/lib/libx.so".to_owned()];
+        let matches = |glob| Pattern::new(glob).unwrap().matches_path(&path);
+        assert!(matches("libx.so") && matches("pkg/lib") && matches("*.whl/pkg/*.so"));
+        assert!(!matches("x.so") && !matches("libx") && !matches("lib/pkg"));
+    }
+}

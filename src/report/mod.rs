@@ -1,0 +1,1 @@
+//! Renders inventories and reports.

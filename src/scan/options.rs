@@ -1,0 +1,52 @@
+//! What a scan is told, and what it tells while it runs.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use crate::inventory::{Depth, Image};
+use crate::limits::Limits;
+use crate::pattern::Pattern;
+use crate::target::Target;
+
+/// How to scan. Start from [`ScanOptions::default`], which reads kernel names on every core.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct ScanOptions {
+    pub depth: Depth,
+    /// Decode every image in full, and check its sizes and checksums.
+    pub verify: bool,
+    /// Add the libraries that the inputs load, found as the dynamic loader would find them.
+    pub with_libs: bool,
+    /// The number of threads; 0 means one per core.
+    pub jobs: usize,
+    pub limits: Limits,
+    pub(crate) exclude: Vec<Pattern>,
+    pub(crate) sink: Option<Arc<dyn ImageSink>>,
+    pub(crate) progress: Arc<Progress>,
+}
+
+/// Receives decompressed images while their package is still open. Called in any order.
+pub(crate) trait ImageSink: Send + Sync {
+    fn wants(&self, target: Target) -> bool;
+    /// Returns the number to record as the image's `ticket`, or the problem to report.
+    fn keep(&self, image: &Image, bytes: &[u8]) -> Result<u32, String>;
+}
+
+/// Counters that another thread may watch. Times are nanoseconds, summed over threads.
+#[derive(Debug, Default)]
+pub(crate) struct Progress {
+    pub(crate) files: AtomicU64,
+    /// Bytes of the files that were opened as binaries.
+    pub(crate) binary_bytes: AtomicU64,
+    pub(crate) images: AtomicU64,
+    /// Bytes that came out of package and image decoders; set when the scan ends.
+    pub(crate) expanded_bytes: AtomicU64,
+    /// Wall time of the whole walk, of which the rest are parts.
+    pub(crate) walk_time: AtomicU64,
+    /// Finding units in host files.
+    pub(crate) locate_time: AtomicU64,
+    /// Decompressing and reading images.
+    pub(crate) decode_time: AtomicU64,
+    /// Finding the kernels that host code asks for.
+    pub(crate) host_time: AtomicU64,
+}

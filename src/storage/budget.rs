@@ -1,0 +1,132 @@
+//! The heap that all decoders share, so that memory does not grow with the number of threads.
+//!
+//! A thread that holds a share must not wait on the thread pool (`join`, `par_iter`, the end of a
+//! `scope`): it could be waiting for a task that is itself waiting for that share. Spawning is fine.
+
+use std::cell::Cell;
+use std::io;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use memmap2::MmapMut;
+
+/// Room for one of zstd's largest usual windows, and for small images beside it.
+const CAPACITY: usize = 152 << 20;
+const SMALLEST_BUFFER: usize = 256 << 10;
+
+thread_local! {
+    /// A decoder inside another's output must not wait for its own thread.
+    static SHARES_HELD: Cell<usize> = const { Cell::new(0) };
+}
+
+#[derive(Default)]
+pub(crate) struct Budget {
+    state: Mutex<State>,
+    released: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    lent: usize,
+    waiting: usize,
+    /// Kept because their pages are already faulted in. They are anonymous maps rather than
+    /// vectors because malloc would hoard freed memory in each thread's arena.
+    idle: Vec<MmapMut>,
+}
+
+impl Budget {
+    /// The largest buffer or window to ask for; anything larger goes through a `Spool`.
+    pub(crate) const LARGEST: usize = 128 << 20;
+
+    /// Waits until `bytes` of heap are free, for a decoder that allocates its own window.
+    pub(crate) fn reserve(&self, bytes: usize) -> Share<'_> {
+        let mut state = self.wait_for(bytes);
+        self.lend(&mut state, bytes)
+    }
+
+    /// Waits for a buffer of at least `bytes`, with arbitrary contents.
+    pub(crate) fn buffer(&self, bytes: usize) -> io::Result<Buffer<'_>> {
+        let step = (bytes.next_power_of_two() / 8).max(SMALLEST_BUFFER);
+        let bytes = bytes.max(1).next_multiple_of(step);
+        let mut state = self.wait_for(bytes);
+        let largest = (bytes * 4).min(CAPACITY.saturating_sub(state.lent)).max(bytes);
+        let fitting = (0..state.idle.len())
+            .filter(|&index| (bytes..=largest).contains(&state.idle[index].len()))
+            .min_by_key(|&index| state.idle[index].len());
+        let reused = fitting.map(|index| state.idle.swap_remove(index));
+        let share = self.lend(&mut state, reused.as_ref().map_or(bytes, |map| map.len()));
+        drop(state);
+        let map = reused.map_or_else(|| MmapMut::map_anon(bytes), Ok)?;
+        Ok(Buffer { map: Some(map), share })
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn wait_for(&self, bytes: usize) -> MutexGuard<'_, State> {
+        let mut state = self.lock();
+        while SHARES_HELD.get() == 0 && state.lent > 0 && state.lent + bytes > CAPACITY {
+            state.waiting += 1;
+            state = self.released.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state.waiting -= 1;
+        }
+        state
+    }
+
+    fn lend(&self, state: &mut State, bytes: usize) -> Share<'_> {
+        state.lent += bytes;
+        let mut idle: usize = state.idle.iter().map(|map| map.len()).sum();
+        while state.lent + idle > CAPACITY && !state.idle.is_empty() {
+            idle -= state.idle.swap_remove(0).len();
+        }
+        SHARES_HELD.set(SHARES_HELD.get() + 1);
+        Share { budget: self, bytes, returned: None, same_thread: PhantomData }
+    }
+}
+
+/// Part of the budget, given back when dropped.
+pub(crate) struct Share<'a> {
+    budget: &'a Budget,
+    bytes: usize,
+    returned: Option<MmapMut>,
+    same_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        SHARES_HELD.set(SHARES_HELD.get() - 1);
+        let mut state = self.budget.lock();
+        state.lent -= self.bytes;
+        state.idle.extend(self.returned.take());
+        if state.waiting > 0 {
+            self.budget.released.notify_all();
+        }
+    }
+}
+
+pub(crate) struct Buffer<'a> {
+    map: Option<MmapMut>,
+    share: Share<'a>,
+}
+
+impl Drop for Buffer<'_> {
+    fn drop(&mut self) {
+        self.share.returned = self.map.take();
+    }
+}
+
+impl Deref for Buffer<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.map.as_deref().unwrap_or_default()
+    }
+}
+
+impl DerefMut for Buffer<'_> {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        self.map.as_deref_mut().unwrap_or_default()
+    }
+}

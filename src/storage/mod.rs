@@ -1,0 +1,11 @@
+//! Where bytes live while they are read: mapped files, a shared heap budget, temporary files.
+
+mod budget;
+mod map;
+mod quota;
+mod spool;
+
+pub(crate) use budget::{Budget, Buffer};
+pub(crate) use map::map_file;
+pub(crate) use quota::{Expansion, Quota};
+pub(crate) use spool::{Bytes, Spool};
