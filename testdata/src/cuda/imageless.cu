@@ -1,0 +1,9 @@
+// Only the host pass instantiates store<double>, so Clang registers it and no image holds it.
+template <class T> __global__ void store(T *out) { *out = 1; }
+
+extern "C" void run(int *narrow, double *wide) {
+  store<<<1, 1>>>(narrow);
+#ifndef __CUDA_ARCH__
+  store<<<1, 1>>>(wide);
+#endif
+}

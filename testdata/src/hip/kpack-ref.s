@@ -1,0 +1,3 @@
+.section .rocm_kpack_ref, "a"
+.incbin "kpack-ref.bin"
+.section .note.GNU-stack, "", @progbits
