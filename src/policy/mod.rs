@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::check::{Report, Rule};
+use crate::check::{Level, Report, Request, Rule};
 use crate::inventory::{Depth, Inventory};
+use crate::pattern::Pattern;
+use crate::target::{Driver, Gpu, dialect};
 
 /// The options of `check` and `diff`, as typed. They override the policy file.
 #[derive(Clone, Debug, Default)]
@@ -21,17 +23,45 @@ pub(crate) struct Flags {
     pub(crate) build_dir: Option<PathBuf>,
 }
 
-pub(crate) struct Policy;
+pub(crate) struct Policy {
+    request: Request,
+    deny: Vec<Rule>,
+    allow: Vec<Rule>,
+    preamble: Vec<String>,
+}
 
 impl Policy {
     /// Finds and validates the policy, before anything is scanned. The error is ready to print.
     pub(crate) fn load(flags: &Flags) -> Result<Self, String> {
-        todo!("{flags:?}")
+        let mut request = Request { strict: flags.strict, ..Request::default() };
+        let mut list = dialect::TargetList::default();
+        for text in &flags.expect {
+            list.merge(dialect::parse(text).map_err(|error| format!("--expect: {error}"))?);
+        }
+        let mut preamble = Vec::new();
+        if !list.targets.is_empty() {
+            let names: Vec<_> = list.targets.iter().map(ToString::to_string).collect();
+            preamble.push(format!("expecting {} (read as {})", names.join(", "), list.dialect()));
+        }
+        request.expect = list.targets;
+        for text in &flags.gpus {
+            request.gpus.extend(Gpu::parse_list(text).map_err(|error| format!("--gpu: {error}"))?);
+        }
+        for text in &flags.drivers {
+            request
+                .drivers
+                .push(Driver::parse(text).map_err(|error| format!("--driver: {error}"))?);
+        }
+        for text in &flags.kernels {
+            request.kernels.push(Pattern::new(text).map_err(|error| format!("--kernel: {error}"))?);
+        }
+        request.hollow_kernels = flags.verify || flags.deny.contains(&Rule::HollowKernel);
+        Ok(Self { request, deny: flags.deny.clone(), allow: flags.allow.clone(), preamble })
     }
 
     /// How deep `check` must scan.
     pub(crate) fn depth(&self) -> Depth {
-        Depth::Host
+        if self.request.hollow_kernels { Depth::Bodies } else { Depth::Host }
     }
 
     /// Paths that the policy file excludes.
@@ -40,7 +70,15 @@ impl Policy {
     }
 
     pub(crate) fn check(&self, inventory: &Inventory) -> Report {
-        todo!("{}", inventory.files)
+        let mut report = crate::check::judge(inventory, &self.request, &|_| None);
+        report.findings.retain(|finding| !self.allow.contains(&finding.rule));
+        for finding in &mut report.findings {
+            if self.deny.contains(&finding.rule) {
+                finding.level = Level::Error;
+            }
+        }
+        report.preamble.splice(..0, self.preamble.iter().cloned());
+        report
     }
 
     /// Both inventories must have been read to `Depth::Names`.

@@ -1,0 +1,94 @@
+//! The CMake and environment variables that hold target lists.
+
+use super::{QUOTES, TargetList, did_you_mean, item, open};
+
+/// A variable that build systems read targets from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Variable {
+    pub(crate) name: &'static str,
+    /// The one dialect that its items must be in, where that is stricter than our own reading.
+    only: Option<&'static str>,
+}
+
+impl Variable {
+    const ALL: [Self; 11] = [
+        Self { name: "CMAKE_CUDA_ARCHITECTURES", only: Some(item::CMAKE) },
+        Self { name: "CUDA_ARCHITECTURES", only: Some(item::CMAKE) },
+        Self { name: "CUDAARCHS", only: Some(item::CMAKE) },
+        Self { name: "TORCH_CUDA_ARCH_LIST", only: Some(item::TORCH) },
+        Self { name: "GPU_TARGETS", only: None },
+        Self { name: "AMDGPU_TARGETS", only: None },
+        Self { name: "CMAKE_HIP_ARCHITECTURES", only: None },
+        Self { name: "HIP_ARCHITECTURES", only: None },
+        Self { name: "PYTORCH_ROCM_ARCH", only: None },
+        Self { name: "ACPP_TARGETS", only: None },
+        Self { name: "HIPSYCL_TARGETS", only: None },
+    ];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|variable| variable.name.eq_ignore_ascii_case(name))
+    }
+
+    pub(crate) fn parse(self, value: &str) -> Result<TargetList, String> {
+        let name = self.name;
+        if value.trim_matches(QUOTES).trim_matches([' ', ';']).is_empty() {
+            return Err(open(&format!("an empty {name}"), "the toolkit and the build machine"));
+        }
+        let read = item::parse_list(value)?;
+        if let Some(only) = self.only
+            && read.dialects != [only]
+        {
+            let example = if only == item::CMAKE { "80-real;90" } else { "8.0;9.0+PTX" };
+            return Err(format!("{name} is written like `{example}`, not `{value}`"));
+        }
+        let mut list = TargetList::default();
+        list.add(name, read.targets);
+        Ok(list)
+    }
+}
+
+/// Reads an assignment. One to an unknown variable holds the list if it stands `alone`, or if its
+/// name and value both say so; otherwise it is one of a build's many other settings.
+pub(super) fn parse(name: &str, value: &str, alone: bool) -> Result<TargetList, String> {
+    if let Some(variable) = Variable::named(name) {
+        return variable.parse(value);
+    }
+    let name = name.to_ascii_uppercase();
+    let holds_targets = ["ARCH", "TARGETS"].iter().any(|part| name.contains(part));
+    if alone || (holds_targets && item::looks_like_list(value)) {
+        let names = Variable::ALL.map(|variable| variable.name);
+        return item::parse_list(value).map_err(|error| match did_you_mean(&name, names) {
+            hint if hint.is_empty() => error,
+            hint => format!("{name} holds no target list{hint}"),
+        });
+    }
+    Ok(TargetList::default())
+}
+
+/// The name and value of `NAME=VALUE`, `-DNAME=VALUE` or `NAME:TYPE=VALUE`.
+pub(super) fn split_assignment(word: &str) -> Option<(&str, &str)> {
+    let (name, value) = word.split_once('=')?;
+    let name = name.split(':').next()?;
+    let lower_case_define = name.strip_prefix("-d").filter(|name| Variable::named(name).is_some());
+    let name = name.strip_prefix("-D").or(lower_case_define).unwrap_or(name);
+    let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    // `arch=compute_80,code=sm_80` is the value of `-gencode`.
+    let is_gencode = value.to_ascii_lowercase().contains("code=") && !value.starts_with('-')
+        || name.eq_ignore_ascii_case("code");
+    (is_name && !name.is_empty() && !is_gencode).then_some((name, value))
+}
+
+/// Rewrites CMake's `set(NAME a b)`, YAML's `NAME: a` and Make's `NAME ?= a` as `NAME='a b'`.
+pub(super) fn as_assignment(text: &str) -> String {
+    let call = text.split_once('(').filter(|(name, _)| name.trim().eq_ignore_ascii_case("set"));
+    let inner = call.and_then(|(_, rest)| rest.strip_suffix(')')).map(str::trim);
+    let body = inner.map_or(text, |inner| inner.split(" CACHE ").next().unwrap_or(inner));
+    let end = body.find([' ', ':', '\n', '\t']).unwrap_or(body.len());
+    let (name, rest) = body.split_at(end);
+    let spaced = rest.starts_with(char::is_whitespace) || rest.starts_with(": ");
+    if !spaced || (inner.is_none() && Variable::named(name).is_none()) {
+        return text.to_owned();
+    }
+    let value = rest.trim_start().trim_start_matches([':', '?', '=']).replace(QUOTES, "");
+    format!("{name}='{}'", value.trim())
+}
