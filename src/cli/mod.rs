@@ -1,8 +1,57 @@
 //! Turns arguments into settings, and outcomes into exit statuses.
 
+mod arguments;
+mod commands;
+mod console;
+mod manual;
+mod report_file;
+mod scanner;
+mod values;
+
 use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::check::Verdict;
+use arguments::{Arguments, Command};
+
+/// The exit status.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Passed = 0,
+    Failed = 1,
+    /// Bad usage, a bad policy, or something that could not be read or written.
+    CouldNotJudge = 2,
+}
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass => Self::Passed,
+            Verdict::Fail => Self::Failed,
+            Verdict::Incomplete => Self::CouldNotJudge,
+        }
+    }
+}
+
+/// A command's status, or the message that it ends with instead, with status 2.
+type Outcome = Result<Status, String>;
 
 /// The `fatscope` program.
 pub fn main() -> ExitCode {
-    todo!()
+    let words = arguments::with_command_first(std::env::args_os().collect());
+    let outcome = match Arguments::parse_from(words).command {
+        Command::List(list) => commands::list(&list),
+        Command::Check(check) => commands::check(&check),
+        Command::Diff(diff) => commands::diff(&diff),
+        Command::Init(init) => commands::init(&init),
+        Command::Explain { rule } => manual::explain(rule),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::man_page(),
+    };
+    let status = outcome.unwrap_or_else(|message| {
+        console::error(&message);
+        Status::CouldNotJudge
+    });
+    ExitCode::from(status as u8)
 }

@@ -1,0 +1,132 @@
+//! Runs scans as the options ask, with progress on a terminal and `--timings`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::arguments::Reading;
+use super::console;
+use crate::inventory::{Depth, Inventory};
+use crate::report::{counted, size};
+use crate::scan::{Progress, ScanOptions, scan};
+
+const PROGRESS_DELAY: Duration = Duration::from_millis(500);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Prints `--timings` when dropped.
+pub(super) struct Scanner {
+    pub(super) options: ScanOptions,
+    shows_timings: bool,
+    started: Instant,
+    /// What ended when, in order.
+    phases: Vec<(&'static str, Instant)>,
+    scans: Vec<Arc<Progress>>,
+}
+
+impl Scanner {
+    pub(super) fn new(reading: &Reading) -> Self {
+        let mut options = ScanOptions {
+            verify: reading.verify,
+            with_libs: reading.with_libs,
+            jobs: reading.jobs.unwrap_or(0).into(),
+            exclude: reading.exclude.clone(),
+            ..ScanOptions::default()
+        };
+        for setting in &reading.limit {
+            setting.apply(&mut options.limits);
+        }
+        let (started, shows_timings) = (Instant::now(), reading.timings);
+        Self { options, shows_timings, started, phases: Vec::new(), scans: Vec::new() }
+    }
+
+    pub(super) fn scan(&mut self, inputs: &[impl AsRef<Path>], depth: Depth) -> Inventory {
+        self.options.depth = depth;
+        self.options.progress = Arc::default();
+        let progress = &self.options.progress;
+        self.scans.push(Arc::clone(progress));
+        let inventory = std::thread::scope(|scope| {
+            let (_running, finished) = mpsc::channel();
+            if is_watched() {
+                // Without a thread there is no progress line, and nothing else is lost.
+                let watcher = std::thread::Builder::new();
+                let _ = watcher.spawn_scoped(scope, move || show_progress(progress, &finished));
+            }
+            scan(inputs, &self.options)
+        });
+        self.finished("scan");
+        inventory
+    }
+
+    /// Counts the time since the last phase ended under this name.
+    pub(super) fn finished(&mut self, phase: &'static str) {
+        self.phases.push((phase, Instant::now()));
+    }
+
+    fn write_timings(&self, out: &mut dyn Write) -> io::Result<()> {
+        let milliseconds = |time: Duration| format!("{:9.1} ms", time.as_secs_f64() * 1e3);
+        let mut scans = self.scans.iter();
+        let mut previous = self.started;
+        writeln!(out, "timings")?;
+        for &(phase, ended) in &self.phases {
+            writeln!(out, "  {phase:18}{}", milliseconds(ended - previous))?;
+            previous = ended;
+            let Some(progress) = (phase == "scan").then(|| scans.next()).flatten() else {
+                continue;
+            };
+            let time =
+                |counter: &AtomicU64| milliseconds(Duration::from_nanos(counter.load(Relaxed)));
+            let expanded = size(progress.expanded_bytes.load(Relaxed));
+            writeln!(out, "    {:16}{}", "walk", time(&progress.walk_time))?;
+            for (part, counter) in [
+                ("locate images", &progress.locate_time),
+                ("decode images", &progress.decode_time),
+                ("read host code", &progress.host_time),
+            ] {
+                writeln!(out, "    {part:16}{}, summed over threads", time(counter))?;
+            }
+            writeln!(out, "    {}, {expanded} decompressed", summary(progress))?;
+        }
+        writeln!(out, "  {:18}{}", "total", milliseconds(self.started.elapsed()))
+    }
+}
+
+impl Drop for Scanner {
+    fn drop(&mut self) {
+        if self.shows_timings {
+            console::remark(|out| self.write_timings(out));
+        }
+    }
+}
+
+/// Some CI systems give their jobs a terminal, and record it as the log.
+fn is_watched() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("CI").is_none_or(|value| value.is_empty())
+}
+
+fn show_progress(progress: &Progress, finished: &Receiver<()>) {
+    let still_running_after = |wait| finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
+    if !still_running_after(PROGRESS_DELAY) {
+        return;
+    }
+    let Ok(style) = ProgressStyle::with_template("{spinner} {wide_msg}") else { return };
+    let line = ProgressBar::new_spinner().with_style(style);
+    while still_running_after(PROGRESS_INTERVAL) {
+        line.set_message(format!("reading: {}", summary(progress)));
+        line.tick();
+    }
+    line.finish_and_clear();
+}
+
+fn summary(progress: &Progress) -> String {
+    format!(
+        "{}, {} of binaries, {}",
+        counted(progress.files.load(Relaxed) as usize, "file"),
+        size(progress.binary_bytes.load(Relaxed)),
+        counted(progress.images.load(Relaxed) as usize, "image"),
+    )
+}

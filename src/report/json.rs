@@ -1,0 +1,56 @@
+//! The JSON documents, which `docs/schema` describes.
+
+use std::io::{self, BufWriter, Write};
+
+use serde::Serialize;
+
+use crate::check::{Coverage, Finding, Report, Verdict};
+use crate::inventory::{Problem, SCHEMA};
+use crate::target::Target;
+
+#[derive(Serialize)]
+struct ReportDocument<'a> {
+    schema: u32,
+    verdict: Verdict,
+    findings: &'a [Finding],
+    problems: &'a [Problem],
+    notes: &'a [Problem],
+    excluded: &'a [Vec<String>],
+    request: &'a [String],
+    coverage: &'a Coverage,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sizes: Vec<SizeChange>,
+}
+
+#[derive(Serialize)]
+struct SizeChange {
+    target: Target,
+    old_bytes: u64,
+    new_bytes: u64,
+}
+
+pub(super) fn write_report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let sizes = report.sizes.iter();
+    let document = ReportDocument {
+        schema: SCHEMA,
+        verdict: report.verdict(),
+        findings: &report.findings,
+        problems: &report.problems,
+        notes: &report.notes,
+        excluded: &report.excluded,
+        request: &report.preamble,
+        coverage: &report.coverage,
+        sizes: sizes
+            .map(|&(target, old_bytes, new_bytes)| SizeChange { target, old_bytes, new_bytes })
+            .collect(),
+    };
+    write(out, &document)
+}
+
+pub(super) fn write(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
+    // A buffer of its own spares a virtual call for every token.
+    let mut out = BufWriter::with_capacity(64 << 10, out);
+    serde_json::to_writer(&mut out, document)?;
+    writeln!(out)?;
+    out.flush()
+}
