@@ -43,7 +43,7 @@ begin() {
     need_debian clang-22 clang-tools-22 lld-22 llvm-22 spirv-tools
     PATH=/usr/lib/llvm-22/bin:$PATH
     scratch=$(mktemp -d)
-    [[ -n ${KEEP_SCRATCH:-} ]] && echo "keeping $scratch" >&2 || trap 'rm -rf "$scratch"' EXIT
+    trap 'rm -rf "$scratch"' EXIT
     cd "$scratch"
     cp "$testdata/src/$recipe"/* .
     mkdir out

@@ -46,7 +46,8 @@ def cuobjdump(*arguments: str | Path) -> str:
 
 
 def cubin_kernels(symbols: str) -> list[str]:
-    return re.findall(r"^FUNC +\w+ +\w+ +ENTRY +(\S+)$", symbols, re.MULTILINE)
+    # cuobjdump 13.5 dropped the STT_ and STO_ prefixes.
+    return re.findall(r"^(?:STT_)?FUNC .*[ _]ENTRY +(\S+)$", symbols, re.MULTILINE)
 
 
 def ptx(text: str) -> Image:
@@ -138,10 +139,15 @@ class Oracle:
         return self.all_in(folder)
 
     def offload_binaries(self, path: Path) -> Iterator[Image]:
+        folder = self.folder()
         for kind in ("openmp", "cuda", "hip"):
-            yield from self.unpacked(
-                "llvm-offload-binary", path, f"--image=kind={kind}"
-            )
+            run("llvm-offload-binary", path, f"--image=kind={kind}", cwd=folder)
+        if not any(folder.iterdir()):
+            # LLVM 22 numbers HIP differently, and no longer finds LLVM 19's images.
+            run("clang-offload-packager-19", path, "--image=kind=hip", cwd=folder)
+        if not any(folder.iterdir()):
+            raise ValueError(f"no image was extracted from {path.name}")
+        return self.all_in(folder)
 
     def bundle(self, path: Path, kind: str) -> Iterator[Image]:
         source = (f"--type={kind}", f"--input={path}")
