@@ -2,14 +2,21 @@
 
 mod coverage;
 mod finding;
+mod loader;
 mod request;
 mod rule;
+mod subject;
 
 pub(crate) use coverage::{Cell, Coverage, CoverageRow, Support};
 pub(crate) use finding::Origin;
 pub use finding::{Finding, Level, Report, Verdict};
 pub(crate) use request::Request;
 pub use rule::Rule;
+#[allow(unused_imports)]
+pub(crate) use {
+    loader::{Cause, Fate, Loaded, load, probes},
+    subject::{Subject, SubjectKind, subjects},
+};
 
 use crate::inventory::Inventory;
 

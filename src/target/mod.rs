@@ -1,12 +1,14 @@
 //! What an image is compiled for, and how that is spelled.
 
 mod amd;
+mod compatibility;
 pub(crate) mod dialect;
 mod driver;
 mod gpu;
 mod intel;
 mod label;
 mod nvidia;
+mod products;
 mod version;
 
 use std::fmt;

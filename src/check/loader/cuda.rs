@@ -1,0 +1,39 @@
+//! The CUDA driver's choice within a fat binary, as recorded on hardware.
+
+use super::{Demand, Fit, Route};
+use crate::inventory::{Codec, Image, Kind};
+use crate::target::{Driver, NvArch, Suffix, Target, Version};
+
+/// Cubin before PTX, then the highest architecture, then `a` before plain.
+pub(super) fn fit(image: &Image, gpu: u32) -> Option<Fit> {
+    let (arch, route) = match (image.target, image.kind) {
+        (Target::Sm(arch), Kind::Cubin) if cubin_runs(image, arch, gpu) => (arch, Route::Native),
+        (Target::Compute(arch), Kind::Ptx) if arch.ptx_runs_on(gpu) => (arch, Route::Jit),
+        (_, Kind::Cubin | Kind::Ptx) => return None,
+        (Target::Sm(arch) | Target::Compute(arch) | Target::Lto(arch), _) => {
+            (arch.cubin_runs_on(gpu).then_some(arch)?, Route::Link)
+        }
+        _ => return None,
+    };
+    let distance = (gpu - arch.number).saturating_mul(3);
+    Some(Fit::new(route, distance.saturating_add(Suffix::Exact as u32 - arch.suffix as u32)))
+}
+
+fn cubin_runs(image: &Image, arch: NvArch, gpu: u32) -> bool {
+    const ORIN: u32 = 87;
+    let orin_takes_desktop_code = gpu == ORIN && image.toolkit >= Some(Version::new(13, 2));
+    arch.cubin_runs_on(gpu) || (orin_takes_desktop_code && arch.cubin_fits(gpu))
+}
+
+/// The oldest driver that loads an image, and what in the image demands it.
+pub(super) fn floor(image: &Image) -> Option<(Driver, Demand)> {
+    let format = match image.kind {
+        Kind::Ptx => image.version.and_then(|v| Some((Driver::for_ptx(v)?, Demand::Ptx(v)))),
+        Kind::Cubin => {
+            image.toolkit.and_then(|v| Some((Driver::for_toolkit(v)?, Demand::Toolkit(v))))
+        }
+        _ => return None,
+    };
+    let codec = (image.codec == Some(Codec::Zstd)).then_some((Driver::FOR_ZSTD, Demand::Zstd));
+    format.max(codec)
+}

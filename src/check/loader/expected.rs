@@ -1,0 +1,46 @@
+//! Which images are what `--expect` asked the compiler for.
+
+use super::{Fit, Route, openmp};
+use crate::check::subject::Module;
+use crate::inventory::{Image, Kind, Runtime};
+use crate::target::{Suffix, Target, Vendor};
+
+pub(super) fn fit(module: &Module, image: &Image, expected: Target) -> Option<Fit> {
+    let route = match image.kind {
+        // Asking for IR by name is asking for something that does not load.
+        Kind::LtoIr if image.target == expected => Route::Native,
+        Kind::Bitcode if image.target == Target::Generic => Route::Jit,
+        _ if module.runtime == Runtime::OpenMp && openmp::compiles(image, module.binary.format) => {
+            Route::Jit
+        }
+        Kind::LtoIr | Kind::Bitcode | Kind::Unknown => Route::Link,
+        Kind::CodeObject if image.unlinked => Route::Link,
+        Kind::Ptx | Kind::Spirv => Route::Jit,
+        _ => Route::Native,
+    };
+    meets(image, expected).then(|| Fit::new(route, u32::from(image.target != expected)))
+}
+
+pub(in crate::check) fn meets(image: &Image, expected: Target) -> bool {
+    let is_bitcode = image.kind == Kind::Bitcode;
+    match (expected, image.target) {
+        // The link step makes PTX from the same bitcode, and is told Intel's devices.
+        (Target::Compute(asked), Target::Sm(arch)) => is_bitcode && asked == arch,
+        (Target::IntelGpu(_), Target::Spir64Gen) => is_bitcode,
+        (_, target) => target_meets(target, expected),
+    }
+}
+
+pub(in crate::check) fn target_meets(target: Target, expected: Target) -> bool {
+    match (expected, target) {
+        (Target::Sm(asked), Target::Sm(arch) | Target::Lto(arch)) => {
+            asked == arch || (asked.suffix == Suffix::Plain && asked.number == arch.number)
+        }
+        (Target::Gfx(asked), Target::Gfx(id)) => {
+            asked.processor == id.processor && asked.modes_agree(id)
+        }
+        (Target::Nvptx64, _) => target.vendor() == Vendor::Nvidia,
+        (Target::Amdgcn, Target::Gfx(_)) | (Target::Spir64Gen, Target::IntelGpu(_)) => true,
+        _ => expected == target,
+    }
+}

@@ -1,0 +1,144 @@
+//! Which code runs on which GPU, and what each GPU offers a kernel.
+
+use super::{AmdId, IntelIp, Mode, NvArch, Suffix, Target};
+
+/// Source: the architectures of nvcc 11.8 to 13.5.
+pub(super) const NVIDIA_ARCHITECTURES: &[u32] = &[
+    35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 103, 107, 110, 120,
+    121,
+];
+
+/// These share no cubins with desktop GPUs. Source: PyTorch's table of compatible devices.
+const JETSON: [u32; 5] = [53, 62, 72, 87, 101];
+
+/// Each generic processor with its members; the first row has none.
+/// Source: LLVM's AMDGPU guide, and the table in HIP's `hip_fatbin.cpp`.
+pub(super) const AMD_PROCESSORS: &[(&str, &str)] = &[
+    ("", "gfx803 gfx908 gfx90a"),
+    ("gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"),
+    ("gfx9-4-generic", "gfx942 gfx950"),
+    ("gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"),
+    ("gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"),
+    ("gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1154"),
+    ("gfx11-7-generic", "gfx1170 gfx1171 gfx1172"),
+    ("gfx12-generic", "gfx1200 gfx1201"),
+    ("gfx12-5-generic", "gfx1250 gfx1251"),
+    ("gfx13-generic", "gfx1310"),
+];
+
+/// A device, and the others on which the driver accepts its code. Source: intel/compute-runtime.
+const INTEL_STAND_INS: &[(&str, &[&str])] = &[
+    ("acm_g10", &["acm_g11", "acm_g12"]),
+    ("mtl_u", &["mtl_h"]),
+    ("bmg_g21", &["bmg_g31", "lnl_m"]),
+    ("ptl_h", &["ptl_u", "wcl"]),
+];
+
+/// SYCL aspect numbers. Source: `aspects.def` in intel/llvm.
+const FP64: u32 = 6;
+const ESIMD: u32 = 53;
+
+impl NvArch {
+    /// Whether a cubin fits the GPU by its number alone, Jetson's rules aside.
+    pub(crate) fn cubin_fits(self, gpu: u32) -> bool {
+        match self.suffix {
+            Suffix::Exact => self.number == gpu,
+            Suffix::Plain | Suffix::Family => self.major() == gpu / 10 && self.number <= gpu,
+        }
+    }
+
+    pub(crate) fn cubin_runs_on(self, gpu: u32) -> bool {
+        let jetson = JETSON.contains(&self.number) || JETSON.contains(&gpu);
+        self.number == gpu || (self.cubin_fits(gpu) && !jetson)
+    }
+
+    pub(crate) fn ptx_runs_on(self, gpu: u32) -> bool {
+        match self.suffix {
+            Suffix::Plain => self.number <= gpu,
+            Suffix::Family | Suffix::Exact => self.cubin_runs_on(gpu),
+        }
+    }
+}
+
+impl AmdId {
+    /// Whether no feature that both state differs.
+    pub(crate) fn modes_agree(self, other: Self) -> bool {
+        let agree = |a, b| a == b || a == Mode::Any || b == Mode::Any;
+        agree(self.xnack, other.xnack) && agree(self.sramecc, other.sramecc)
+    }
+
+    /// Whether this is the generic processor that covers `gpu`.
+    pub(crate) fn is_generic_for(self, gpu: Self) -> bool {
+        let family = AMD_PROCESSORS.iter().find(|(generic, _)| *generic == self.processor.as_str());
+        family.is_some_and(|(_, members)| members.split(' ').any(|m| m == gpu.processor.as_str()))
+    }
+
+    /// Instinct GPUs ship with ECC on; gfx906 is sold both ways.
+    pub(crate) fn usual_sramecc(self) -> Mode {
+        if self.processor.as_str() == "gfx906" { Mode::Any } else { Mode::On }
+    }
+}
+
+impl IntelIp {
+    pub(crate) fn stands_in_for(self, gpu: Self) -> bool {
+        let row = INTEL_STAND_INS.iter().find(|(name, _)| Some(*name) == self.name());
+        row.zip(gpu.name()).is_some_and(|((_, others), gpu)| others.contains(&gpu))
+    }
+}
+
+impl Target {
+    /// The sub-group sizes of the device this names; `None` if it could be any, or we do not know.
+    /// Source: the device table and the CUDA and HIP adapters in intel/llvm.
+    pub(crate) fn sub_group_sizes(self) -> Option<&'static [u32]> {
+        Some(match self {
+            Self::Sm(_) | Self::Compute(_) | Self::Lto(_) | Self::Nvptx64 => &[32],
+            Self::Gfx(id) if id.wavefront_size() == 32 => &[32],
+            Self::Gfx(_) => &[64],
+            Self::Amdgcn | Self::AmdSpirv => &[32, 64],
+            Self::Spir64X86 => &[4, 8, 16, 32, 64],
+            Self::IntelGpu(ip) => match (ip.major, ip.minor) {
+                (12, 60 | 61) | (20, _) | (30, ..=3) => &[16, 32],
+                (..=12, _) => &[8, 16, 32],
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    /// The name of a SYCL aspect, if the device this names is known to lack it. Source: as above.
+    pub(crate) fn lacks_aspect(self, aspect: u32) -> Option<&'static str> {
+        match (aspect, self) {
+            (FP64, Self::IntelGpu(ip)) => {
+                matches!((ip.major, ip.minor), (11, _) | (12, ..=57)).then_some("fp64")
+            }
+            (ESIMD, Self::IntelGpu(_) | Self::Spir64Gen | Self::Spir64) => None,
+            (ESIMD, _) => Some("ESIMD"),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nvidia_code_reaches_its_family_and_plain_ptx_everything_newer() {
+        let reach = |arch, runs: fn(NvArch, u32) -> bool| -> Vec<u32> {
+            let arch = NvArch::parse(arch).unwrap();
+            NVIDIA_ARCHITECTURES.iter().copied().filter(|&gpu| runs(arch, gpu)).collect()
+        };
+        assert_eq!(reach("80", NvArch::cubin_runs_on), [80, 86, 89]);
+        assert_eq!(reach("87", NvArch::cubin_runs_on), [87]);
+        assert_eq!(reach("100a", NvArch::cubin_runs_on), [100]);
+        assert_eq!(reach("100f", NvArch::ptx_runs_on), [100, 103, 107]);
+        assert_eq!(reach("90a", NvArch::ptx_runs_on), [90]);
+        assert_eq!(reach("107", NvArch::ptx_runs_on), [107, 110, 120, 121]);
+    }
+
+    #[test]
+    fn gfx9_generic_leaves_out_the_matrix_processors() {
+        let covers = |gpu| AmdId::plain("gfx9-generic").is_generic_for(AmdId::plain(gpu));
+        assert!(covers("gfx906") && !covers("gfx908") && !covers("gfx90a") && !covers("gfx942"));
+    }
+}
