@@ -1,6 +1,26 @@
 //! Directories and packages, nested in any order: hands out named bytes.
 
+mod ar;
+mod codec;
+mod collect;
+mod container;
+mod digest;
+mod disk;
+mod fault;
+mod identify;
+mod listing;
+mod members;
+mod node;
+mod open;
+mod rpm;
+mod stream;
+mod tar;
+#[cfg(test)]
+mod tests;
+mod zip;
+
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 
 use crate::limits::Limits;
 use crate::pattern::Pattern;
@@ -40,8 +60,10 @@ pub(crate) trait Visitor: Sync {
     fn file(&self, file: File<'_>);
     /// A file that was not wanted.
     fn passed_over(&self, place: Place);
-    /// A second name for a file, which is itself visited once, at `target`.
+    /// A second name for a file, which is itself visited once, at `target`. A link to a folder is
+    /// given once, with the folder as `target`, and stands for everything under it.
     fn alias(&self, place: Place, target: Vec<String>);
+    /// A file or folder left out by a pattern, or a damaged package that is someone's test data.
     fn excluded(&self, place: Place);
     /// Something that could not be read, which makes the scan incomplete.
     fn problem(&self, place: Place, message: String);
@@ -56,17 +78,6 @@ pub(crate) struct Settings<'a> {
 
 /// Visits everything in `inputs` in parallel, on the current thread pool. `-` is standard input.
 pub(crate) fn walk(inputs: &[PathBuf], settings: &Settings<'_>, visitor: &dyn Visitor) {
-    for (argument, input) in inputs.iter().enumerate() {
-        let place = Place { argument, path: vec![input.display().to_string()], ordinals: vec![] };
-        match std::fs::File::open(input).and_then(|file| crate::storage::map_file(&file)) {
-            Ok(map) => visitor.file(File {
-                place,
-                bytes: &map,
-                archive_member: false,
-                on_disk: Some(input),
-                expansion: &settings.quota.for_file(map.len() as u64),
-            }),
-            Err(error) => visitor.problem(place, error.to_string()),
-        }
-    }
+    let walk = node::Walk { settings, visitor, members: AtomicU64::new(0) };
+    disk::visit(&walk, listing::list(&walk, inputs));
 }

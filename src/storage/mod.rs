@@ -5,7 +5,7 @@ mod map;
 mod quota;
 mod spool;
 
-pub(crate) use budget::{Budget, Buffer};
+pub(crate) use budget::{Budget, Buffer, Share};
 pub(crate) use map::map_file;
 pub(crate) use quota::{Expansion, Quota};
 pub(crate) use spool::{Bytes, Spool};

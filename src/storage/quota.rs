@@ -39,19 +39,19 @@ pub(crate) struct Expansion<'a> {
 }
 
 impl Expansion<'_> {
-    /// Records `bytes` more output, or gives the refusal.
+    /// Records `bytes` more output, or gives the refusal. Refused bytes are not counted, so that
+    /// one member's huge declared size does not use up its neighbours' allowance.
     pub(crate) fn charge(&self, bytes: u64) -> Result<(), String> {
-        let add = |total: &AtomicU64| {
-            let before =
-                total.fetch_update(Relaxed, Relaxed, |sum| Some(sum.saturating_add(bytes)));
-            before.unwrap_or(u64::MAX).saturating_add(bytes)
+        let add = |total: &AtomicU64, allowed: u64| {
+            let within = |sum: u64| sum.checked_add(bytes).filter(|&sum| sum <= allowed);
+            total.fetch_update(Relaxed, Relaxed, within).is_ok()
         };
         let limits = &self.quota.limits;
-        if add(&self.expanded) > self.allowed {
+        if !add(&self.expanded, self.allowed) {
             let what = "expands far beyond its size";
             return Err(Limits::refusal(what, "expansion-ratio", limits.expansion_ratio));
         }
-        if add(&self.quota.expanded) > limits.expanded_bytes {
+        if !add(&self.quota.expanded, limits.expanded_bytes) {
             let what = "the input expands too far";
             return Err(Limits::refusal(what, "expanded-bytes", limits.expanded_bytes));
         }

@@ -1,0 +1,125 @@
+//! `ar` archives: static libraries, thin archives and Debian packages.
+
+use std::path::PathBuf;
+
+use object::read::archive::{ArchiveFile, ArchiveMember};
+
+use super::fault::{Fault, Result};
+use super::members::{Content, Data, Member, Package};
+use super::node::{Node, Origin, for_each_in_order};
+use super::{disk, tar};
+
+const MAGIC: u64 = 8;
+const HEADER: u64 = 60;
+
+pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
+    let archive = ArchiveFile::parse(bytes).map_err(broken)?;
+    let mut package = Package::default();
+    let mut thin = Vec::new();
+    let outcome = archive.members().try_for_each(|member| {
+        let member = member.map_err(broken)?;
+        let name = package.admit(node, member.name())?;
+        let cut = |_| Fault::truncated(format!("the archive ends inside {name}"));
+        let data = member.data(bytes).map_err(cut)?;
+        if member.is_thin() {
+            thin.push(member);
+        }
+        package.push(node, Member { name, content: Content::File(Data::Borrowed(data)) })
+    });
+    let outcome = outcome.and_then(|()| check_complete(&archive, bytes));
+    if archive.is_thin() {
+        visit_thin(node, &package, &thin).and(outcome)
+    } else if package.members.first().is_some_and(|first| first.name == "debian-binary") {
+        outcome.and(visit_deb(node, &package))
+    } else {
+        package.visit_members(node, Origin::ArchiveMember, |_| false);
+        outcome
+    }
+}
+
+fn broken(error: object::Error) -> Fault {
+    Fault::Unreadable(format!("truncated or damaged archive: {}", error.to_string().to_lowercase()))
+}
+
+/// An archive has no end marker, so a cut between members shows only in its tables.
+fn check_complete(archive: &ArchiveFile<'_>, bytes: &[u8]) -> Result<()> {
+    let mut previous = None;
+    for symbol in archive.symbols().map_err(broken)?.into_iter().flatten() {
+        let offset = symbol.map_err(broken)?.offset();
+        if previous.replace(offset.0) != Some(offset.0) && archive.member(offset).is_err() {
+            return Err(Fault::truncated("the archive's symbol table names a missing member"));
+        }
+    }
+    if bytes.len() % 2 == 1 {
+        return Err(Fault::truncated("the archive's last member is incomplete"));
+    }
+    let only_long_names = bytes.len() as u64 >= MAGIC + HEADER
+        && bytes[MAGIC as usize..].starts_with(b"//")
+        && archive.members().next().is_none();
+    if only_long_names {
+        return Err(Fault::truncated("the archive has names but no members"));
+    }
+    Ok(())
+}
+
+fn visit_deb(node: &Node<'_>, package: &Package<'_>) -> Result<()> {
+    let mut has_data = false;
+    for member in &package.members {
+        let data = member.load(node)?;
+        let outcome = if member.name.starts_with("data.tar") {
+            has_data = true;
+            tar::visit(node, &data)
+        } else if member.name.starts_with("control.tar") {
+            tar::check(node, &data)
+        } else {
+            Ok(())
+        };
+        node.report(outcome.map_err(|fault| fault.within(&member.name)));
+    }
+    if has_data { Ok(()) } else { Err(Fault::truncated("the Debian package has no data.tar")) }
+}
+
+/// A thin archive only names its members, relative to its own folder.
+fn visit_thin(node: &Node<'_>, package: &Package<'_>, thin: &[ArchiveMember<'_>]) -> Result<()> {
+    if let Some(folder) = node.on_disk().and_then(|path| path.parent()) {
+        let members: Vec<_> = package.members.iter().zip(thin).enumerate().collect();
+        for_each_in_order(&members, |&(index, (member, header))| {
+            let child = node.member(&member.name, index, Origin::ArchiveMember);
+            if node.excludes_member(&member.name) {
+                node.visitor.excluded(child.place);
+            } else {
+                disk::visit_thin_member(&child, &folder.join(path_from(header.name())));
+            }
+        });
+        return Ok(());
+    }
+    // Inside a package its members are visited anyway, under their own names.
+    let folder = node.name().rsplit_once('/').map_or("", |(folder, _)| folder);
+    let is_present = |member: &&Member<'_>| match node.origin {
+        Origin::Member(Some(enclosing)) => {
+            !member.name.starts_with('/')
+                && enclosing.find(&format!("{folder}/{}", member.name)).is_some()
+        }
+        _ => false,
+    };
+    match package.members.iter().find(|member| !is_present(member)) {
+        Some(member) => Err(Fault::Unreadable(format!(
+            "a thin archive whose member {} did not come with it",
+            member.name
+        ))),
+        None => {
+            node.pass_over();
+            Ok(())
+        }
+    }
+}
+
+#[cfg(unix)]
+fn path_from(name: &[u8]) -> PathBuf {
+    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name).into()
+}
+
+#[cfg(not(unix))]
+fn path_from(name: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(name).into_owned().into()
+}

@@ -1,0 +1,173 @@
+//! What a file is, from its first bytes. Names only decide whether an oddity is worth reporting.
+
+use super::codec::Codec;
+use super::fault::Fault;
+use super::tar;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    Zip,
+    Tar,
+    Ar,
+    ThinAr,
+    Rpm,
+    Cpio,
+    Compressed(Codec),
+    UnsupportedArchive(&'static str),
+    UnsupportedCodec(&'static str),
+}
+
+const MAGICS: &[(&[u8], Format)] = &[
+    (b"PK\x03\x04", Format::Zip),
+    (b"PK\x05\x06", Format::Zip),
+    (b"!<arch>\n", Format::Ar),
+    (b"!<thin>\n", Format::ThinAr),
+    (b"\xed\xab\xee\xdb", Format::Rpm),
+    (b"\x1f\x8b\x08", Format::Compressed(Codec::Gzip)),
+    (b"\xfd7zXZ\0", Format::Compressed(Codec::Xz)),
+    (b"\x28\xb5\x2f\xfd", Format::Compressed(Codec::Zstd)),
+    (b"PK\x07\x08PK", Format::UnsupportedArchive("a split zip archive")),
+    (b"7z\xbc\xaf\x27\x1c", Format::UnsupportedArchive("a 7z archive")),
+    (b"Rar!\x1a\x07", Format::UnsupportedArchive("a RAR archive")),
+    (b"MSCF\0\0\0\0", Format::UnsupportedArchive("a cabinet archive")),
+    (b"xar!\0\x1c", Format::UnsupportedArchive("a xar archive")),
+    (b"<bigaf>\n", Format::UnsupportedArchive("an AIX archive")),
+    (b"\x04\x22\x4d\x18", Format::UnsupportedCodec("LZ4 compression")),
+    (b"\x02\x21\x4c\x18", Format::UnsupportedCodec("LZ4 compression")),
+    (b"LZIP\x01", Format::UnsupportedCodec("lzip compression")),
+    (b"\x89LZO\0", Format::UnsupportedCodec("LZO compression")),
+    (b"\x1f\x9d\x90", Format::UnsupportedCodec("`compress` compression")),
+];
+
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+const TAR_ENDINGS: &[&str] = &["tar", "tgz", "txz", "tbz2", "tzst"];
+const PACKAGE_ENDINGS: &[&str] = &["whl", "zip", "jar", "nupkg", "conda", "deb", "rpm"];
+const CODEC_ENDINGS: &[&str] = &["gz", "xz", "zst", "bz2", "lz4", "lz", "lzma", "lzo", "z"];
+const BINARY_ENDINGS: &[&str] = &[
+    "so", "a", "o", "obj", "lib", "dll", "exe", "pyd", "cubin", "fatbin", "ptx", "co", "hsaco",
+    "hipfb", "kpack", "bc", "spv", "syclbin", "zebin", "hcf",
+];
+
+pub(super) fn format(head: &[u8]) -> Option<Format> {
+    // First, since a tar starts with a member's name, which may spell any magic.
+    if tar::is_header(head) {
+        return Some(Format::Tar);
+    }
+    if let Some(&(_, format)) = MAGICS.iter().find(|(magic, _)| head.starts_with(magic)) {
+        return Some(format);
+    }
+    let is_hex = |digits: &[u8]| digits.iter().all(u8::is_ascii_hexdigit);
+    match head {
+        [b'B', b'Z', b'h', b'1'..=b'9', rest @ ..]
+            if [b"1AY&SY", b"\x17rE8P\x90"].iter().any(|magic| agree(rest, *magic)) =>
+        {
+            Some(Format::Compressed(Codec::Bzip2))
+        }
+        // A skippable frame, with which `pzstd` begins.
+        [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Format::Compressed(Codec::Zstd)),
+        [b'0', b'7', b'0', b'7', b'0', b'1' | b'2', rest @ ..]
+            if rest.get(..104).is_some_and(is_hex) =>
+        {
+            Some(Format::Cpio)
+        }
+        [b'h', b's', b'q', b's', ..] if head.get(28..30) == Some(&[4, 0]) => {
+            Some(Format::UnsupportedArchive("a SquashFS image"))
+        }
+        [0x5d, 0, 0, _, _, 0xff, 0xff, 0xff, 0xff, ..] => {
+            Some(Format::UnsupportedCodec("LZMA compression"))
+        }
+        _ if head.get(32..41) == Some(b"SIF_MAGIC") => {
+            Some(Format::UnsupportedArchive("a Singularity image"))
+        }
+        _ if tar::is_broken_header(head) => Some(Format::Tar),
+        _ => None,
+    }
+}
+
+/// Whether the shorter is the start of the longer.
+fn agree(left: &[u8], right: &[u8]) -> bool {
+    left.iter().zip(right).all(|(left, right)| left == right)
+}
+
+/// Whether the rest of a file that starts like no binary or package is worth a look: a script
+/// can have a zip appended, and `impostor` may have something to say.
+pub(super) fn deserves_second_look(name: &str, head: &[u8]) -> bool {
+    head.starts_with(b"#!") || head.starts_with(LFS_POINTER) || named_like_package(name)
+}
+
+/// What is wrong with a file that is no binary or package but stands where one was meant.
+pub(super) fn impostor(name: &str, bytes: &[u8], is_argument: bool) -> Option<Fault> {
+    let says = |message: &str| Some(Fault::Unreadable(message.to_owned()));
+    if bytes.starts_with(LFS_POINTER) && (is_argument || named_like_code(name)) {
+        return says("a Git LFS pointer, not the file itself; run `git lfs pull`");
+    }
+    if !is_argument && !named_like_package(name) {
+        return None;
+    }
+    let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    let text = text[..text.len().min(256)].trim_ascii_start().to_ascii_lowercase();
+    let pages: [&[u8]; 4] = [b"<!doctype html", b"<html", b"<head", b"<body"];
+    let other_magics: [&[u8]; 2] = [b"BZh", b"070701"];
+    let mut magics = MAGICS.iter().map(|(magic, _)| *magic).chain(other_magics);
+    let plain_tar = endings(name).next().is_some_and(|ending| ending == "tar");
+    if bytes.is_empty() {
+        says("an empty file; the build or download that made it may have failed")
+    } else if pages.iter().any(|page| text.starts_with(page)) {
+        says("an HTML page, not a binary or package; a download may have failed")
+    } else if text.starts_with(b"<?xml") && memchr::memmem::find(&text, b"<error").is_some() {
+        says("a server's XML error page, not a binary or package; a download may have failed")
+    } else if magics.any(|magic| magic.starts_with(bytes)) {
+        Some(Fault::truncated("only the first bytes of a package are there"))
+    } else if plain_tar && bytes.len() < tar::END_MARKER {
+        Some(Fault::truncated("it is too short to be a tar archive"))
+    } else if named_like_package(name) && bytes.iter().take(512).any(|&byte| byte == 0) {
+        let empty_tar = bytes.len() <= 1 << 20 && bytes.iter().all(|&byte| byte == 0);
+        let fault = Fault::damaged("it is named like a package but does not start like one");
+        (!(empty_tar && named_like_tar(name))).then_some(fault)
+    } else {
+        None
+    }
+}
+
+/// The parts of a file name after each dot, last first, in lower case.
+fn endings(name: &str) -> impl Iterator<Item = String> {
+    let base = name.rsplit(['/', '\\']).next().unwrap_or(name);
+    let endings = base.split_once('.').map_or("", |(_, endings)| endings);
+    endings.rsplit('.').map(str::to_ascii_lowercase)
+}
+
+/// Whether the name ends in one of `known`, apart from compression and version numbers.
+fn ends_in(name: &str, known: &[&str]) -> bool {
+    let telling = |ending: &String| {
+        !CODEC_ENDINGS.contains(&ending.as_str()) && ending.parse::<u32>().is_err()
+    };
+    endings(name).find(telling).is_some_and(|ending| known.contains(&ending.as_str()))
+}
+
+fn named_like_tar(name: &str) -> bool {
+    ends_in(name, TAR_ENDINGS)
+}
+
+fn named_like_package(name: &str) -> bool {
+    // `x.tar.1.gz` is a manual page.
+    let numbered = endings(name).take(2).enumerate().any(|(index, ending)| {
+        ending.parse::<u32>().is_ok() && (index == 0 || ends_in_codec(name))
+    });
+    !numbered && (named_like_tar(name) || ends_in(name, PACKAGE_ENDINGS))
+}
+
+fn ends_in_codec(name: &str) -> bool {
+    endings(name).next().is_some_and(|ending| CODEC_ENDINGS.contains(&ending.as_str()))
+}
+
+pub(super) fn named_like_code(name: &str) -> bool {
+    named_like_package(name) || ends_in(name, BINARY_ENDINGS)
+}
+
+/// Whether a path runs through a folder in which projects keep archives broken on purpose.
+pub(super) fn lies_among_tests(path: &str) -> bool {
+    path.rsplit(['/', '\\']).skip(1).any(|folder| {
+        matches!(folder, "test" | "tests" | "test-data" | "test_data" | "fixtures")
+            || folder.ends_with("testdata")
+    })
+}

@@ -1,0 +1,215 @@
+//! Finds the files under the arguments, each once, before any is read.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::{Entry, HashMap};
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::container::{self, Layout};
+use super::fault::{Fault, Result};
+use super::node::{Walk, escape, without_leading_dot};
+use super::{Place, identify};
+
+pub(super) enum Source {
+    File,
+    Pipe,
+    StandardInput,
+    /// A folder that is a container image.
+    Image(Box<Result<Layout>>),
+}
+
+pub(super) struct Input {
+    pub(super) place: Place,
+    pub(super) path: PathBuf,
+    pub(super) source: Source,
+    pub(super) size: u64,
+    pub(super) is_argument: bool,
+    pub(super) among_tests: bool,
+}
+
+struct Candidate {
+    argument: usize,
+    path: PathBuf,
+    is_argument: bool,
+}
+
+#[cfg(unix)]
+type Identity = (u64, u64);
+#[cfg(not(unix))]
+type Identity = PathBuf;
+
+#[cfg(unix)]
+fn identity(_: &Path, metadata: &Metadata) -> Identity {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.dev(), metadata.ino())
+}
+
+#[cfg(not(unix))]
+fn identity(path: &Path, _: &Metadata) -> Identity {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+#[cfg(unix)]
+fn is_pipe(metadata: &Metadata) -> bool {
+    std::os::unix::fs::FileTypeExt::is_fifo(&metadata.file_type())
+}
+
+#[cfg(not(unix))]
+fn is_pipe(_: &Metadata) -> bool {
+    false
+}
+
+struct Lister<'a> {
+    walk: &'a Walk<'a>,
+    arguments: &'a [PathBuf],
+    inputs: Vec<Input>,
+    /// The first name of each file and folder, and its position in `inputs`.
+    seen: HashMap<Identity, (String, Option<usize>)>,
+    /// Followed last, so that a file goes by its real name where that is among the inputs.
+    symlinks: VecDeque<Candidate>,
+    refused: bool,
+}
+
+pub(super) fn list(walk: &Walk<'_>, arguments: &[PathBuf]) -> Vec<Input> {
+    let (inputs, seen, symlinks) = Default::default();
+    let mut lister = Lister { walk, arguments, inputs, seen, symlinks, refused: false };
+    for (argument, path) in arguments.iter().enumerate() {
+        let candidate = Candidate { argument, path: path.clone(), is_argument: true };
+        if path.as_os_str() != "-" {
+            lister.descend(candidate, fs::symlink_metadata(path));
+        } else if !arguments[..argument].contains(path) {
+            lister.push(candidate, Source::StandardInput, u64::MAX);
+        }
+    }
+    while let Some(link) = lister.symlinks.pop_front() {
+        match fs::metadata(&link.path) {
+            Err(error) if !link.is_argument && error.kind() != io::ErrorKind::PermissionDenied => {
+                walk.visitor.passed_over(link.place());
+            }
+            Ok(target) if !link.is_argument && target.is_dir() && leads_upward(&link.path) => {
+                walk.visitor.passed_over(link.place());
+            }
+            target => lister.descend(link, target),
+        }
+    }
+    lister.inputs
+}
+
+/// A link to a folder that it lies in is a loop, even when that folder is outside the inputs.
+fn leads_upward(link: &Path) -> bool {
+    match (fs::canonicalize(link), link.parent().map(fs::canonicalize)) {
+        (Ok(target), Some(Ok(folder))) => folder.starts_with(target),
+        _ => false,
+    }
+}
+
+impl Candidate {
+    fn place(&self) -> Place {
+        let name = escape(self.path.as_os_str().as_encoded_bytes());
+        let name = match without_leading_dot(&name) {
+            "" => ".",
+            trimmed => trimmed,
+        };
+        Place { argument: self.argument, path: vec![name.to_owned()], ordinals: Vec::new() }
+    }
+}
+
+impl Lister<'_> {
+    fn descend(&mut self, top: Candidate, metadata: io::Result<Metadata>) {
+        let mut pending = vec![(top, metadata)];
+        while let Some((candidate, metadata)) = pending.pop() {
+            let place = candidate.place();
+            if self.refused {
+                return;
+            } else if self.walk.excludes(&place.path) {
+                self.walk.visitor.excluded(place);
+                continue;
+            }
+            match self.take(candidate, &place, metadata) {
+                Ok(children) => pending.extend(children.into_iter().rev()),
+                Err(fault) => {
+                    self.refused = matches!(fault, Fault::Refused(_));
+                    self.walk.visitor.problem(place, fault.to_string());
+                }
+            }
+        }
+    }
+
+    /// Deals with one name, and gives what lies in it.
+    fn take(
+        &mut self,
+        candidate: Candidate,
+        place: &Place,
+        metadata: io::Result<Metadata>,
+    ) -> Result<Vec<(Candidate, io::Result<Metadata>)>> {
+        let metadata = metadata?;
+        let is_read = metadata.is_file() || (candidate.is_argument && is_pipe(&metadata));
+        if metadata.is_symlink() {
+            self.symlinks.push_back(candidate);
+        } else if !is_read && !metadata.is_dir() {
+            if candidate.is_argument {
+                return Err(Fault::Unreadable("a device or socket, not a file or folder".into()));
+            }
+            self.walk.visitor.passed_over(place.clone());
+        } else {
+            match self.seen.entry(identity(&candidate.path, &metadata)) {
+                Entry::Occupied(first) => {
+                    let (name, position) = first.get();
+                    if let Some(position) = *position {
+                        self.inputs[position].is_argument |= candidate.is_argument;
+                    }
+                    self.walk.visitor.alias(place.clone(), vec![name.clone()]);
+                }
+                Entry::Vacant(slot) => {
+                    slot.insert((place.path[0].clone(), is_read.then_some(self.inputs.len())));
+                    if metadata.is_dir() {
+                        return self.children(candidate);
+                    } else if metadata.is_file() {
+                        self.push(candidate, Source::File, metadata.len());
+                    } else {
+                        self.push(candidate, Source::Pipe, u64::MAX);
+                    }
+                }
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    fn children(&mut self, folder: Candidate) -> Result<Vec<(Candidate, io::Result<Metadata>)>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(&folder.path)? {
+            self.walk.count_members(1)?;
+            names.push(entry?.file_name());
+        }
+        names.sort_unstable();
+        let (argument, parent) = (folder.argument, folder.path.clone());
+        let may_be_image = names.iter().any(|name| name.to_str().is_some_and(container::is_marker));
+        if let Some(layout) = may_be_image.then(|| container::layout_on_disk(&parent)).flatten() {
+            let owned = |name: &str| layout.as_ref().is_ok_and(|layout| layout.owns(name));
+            names.retain(|name| !name.to_str().is_some_and(owned));
+            self.push(folder, Source::Image(Box::new(layout)), u64::MAX);
+        }
+        let child = |name| {
+            let path = parent.join(name);
+            let metadata = fs::symlink_metadata(&path);
+            (Candidate { argument, path, is_argument: false }, metadata)
+        };
+        Ok(names.into_par_iter().with_min_len(256).map(child).collect())
+    }
+
+    fn push(&mut self, candidate: Candidate, source: Source, size: u64) {
+        let below = candidate.path.strip_prefix(&self.arguments[candidate.argument]);
+        self.inputs.push(Input {
+            place: candidate.place(),
+            among_tests: below
+                .is_ok_and(|path| identify::lies_among_tests(&path.to_string_lossy())),
+            path: candidate.path,
+            source,
+            size,
+            is_argument: candidate.is_argument,
+        });
+    }
+}

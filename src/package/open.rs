@@ -1,0 +1,150 @@
+//! Sends each file to the visitor, or to the reader of its package format.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use super::fault::{Fault, Result};
+use super::identify::{self, Format};
+use super::node::{Node, Origin};
+use super::stream::{Stream, head_of};
+use super::{File, Place, Visitor, ar, collect, rpm, tar, zip};
+
+/// Archives that projects break on purpose are small; a released one that is damaged seldom is.
+const LARGEST_TEST_DATA: usize = 1 << 20;
+
+/// Whether a file that starts like this must be kept for `visit`.
+pub(super) fn is_needed(node: &Node<'_>, name: &str, head: &[u8]) -> bool {
+    identify::format(head).is_some()
+        || node.visitor.wants(head)
+        || identify::deserves_second_look(name, head)
+}
+
+pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) {
+    if !node.among_tests || bytes.len() > LARGEST_TEST_DATA {
+        return node.report(dispatch(node, bytes));
+    }
+    let trial =
+        Trial { visitor: node.visitor, held_code: false.into(), problems: Mutex::default() };
+    let on_trial = Node { visitor: &trial, ..node.clone() };
+    on_trial.report(dispatch(&on_trial, bytes));
+    let problems = trial.problems.into_inner().unwrap_or_else(PoisonError::into_inner);
+    if trial.held_code.into_inner() {
+        problems.into_iter().for_each(|(place, message)| node.visitor.problem(place, message));
+    } else if !problems.is_empty() {
+        node.visitor.excluded(node.place.clone());
+    }
+}
+
+fn dispatch(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
+    let Some(format) = identify::format(bytes) else {
+        return plain_file(node, bytes);
+    };
+    match format {
+        Format::Zip => zip::visit(&node.opened()?, bytes),
+        Format::Ar | Format::ThinAr => ar::visit(&node.opened()?, bytes),
+        Format::Rpm => rpm::visit(&node.opened()?, bytes),
+        Format::Tar => tar::visit(&node.opened()?, bytes),
+        Format::Cpio => collect::visit(&node.opened()?, Stream::Plain(bytes), rpm::read_cpio),
+        Format::Compressed(_) => compressed_file(node, bytes),
+        Format::UnsupportedCodec(_) if !is_meant_as_code(node) => {
+            node.pass_over();
+            Ok(())
+        }
+        Format::UnsupportedArchive(what) | Format::UnsupportedCodec(what) => {
+            Err(Fault::Unsupported(what.into()))
+        }
+    }
+}
+
+fn is_meant_as_code(node: &Node<'_>) -> bool {
+    node.is_argument() || identify::named_like_code(node.name())
+}
+
+fn plain_file(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
+    let wanted = !bytes.is_empty() && node.visitor.wants(head_of(bytes));
+    if wanted {
+        node.visitor.file(File {
+            place: node.place.clone(),
+            bytes,
+            archive_member: matches!(node.origin, Origin::ArchiveMember),
+            on_disk: node.on_disk(),
+            expansion: &node.account.expansion,
+        });
+    }
+    if zip::is_appended_to(bytes) {
+        return zip::visit(&node.opened()?, bytes);
+    }
+    if !wanted {
+        match identify::impostor(node.name(), bytes, node.is_argument()) {
+            Some(fault) => return Err(fault),
+            None => node.pass_over(),
+        }
+    }
+    Ok(())
+}
+
+fn compressed_file(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
+    let mut stream = Stream::unwrap(node, bytes)?;
+    let head = stream.head();
+    let format = identify::format(head);
+    if format == Some(Format::Tar) {
+        return collect::visit(&node.opened()?, stream, tar::read);
+    }
+    let meant_as_code = is_meant_as_code(node);
+    if format.is_some() || node.visitor.wants(head) || (meant_as_code && head.len() < tar::BLOCK) {
+        let mut inner = node.opened()?;
+        inner.origin = match node.origin {
+            Origin::Argument(_) => Origin::Argument(None),
+            Origin::Found(_) => Origin::Member(None),
+            origin => origin,
+        };
+        return dispatch(&inner, &stream.spool()?);
+    }
+    // Manual pages, data sets and files that merely begin like gzip hide no device code.
+    let shows_plain_data = head.len() >= tar::BLOCK;
+    if meant_as_code {
+        stream.drain()?;
+    } else if !shows_plain_data {
+        stream.drain().or_else(|fault| match fault {
+            Fault::Damaged(_) => Ok(()),
+            fault => Err(fault),
+        })?;
+    }
+    node.pass_over();
+    Ok(())
+}
+
+/// Holds back the problems of what may be test data, until it is known to hold no code.
+struct Trial<'a> {
+    visitor: &'a dyn Visitor,
+    held_code: AtomicBool,
+    problems: Mutex<Vec<(Place, String)>>,
+}
+
+impl Visitor for Trial<'_> {
+    fn wants(&self, head: &[u8]) -> bool {
+        let wanted = self.visitor.wants(head);
+        self.held_code.fetch_or(wanted, Relaxed);
+        wanted
+    }
+
+    fn file(&self, file: File<'_>) {
+        self.visitor.file(file);
+    }
+
+    fn passed_over(&self, place: Place) {
+        self.visitor.passed_over(place);
+    }
+
+    fn alias(&self, place: Place, target: Vec<String>) {
+        self.visitor.alias(place, target);
+    }
+
+    fn excluded(&self, place: Place) {
+        self.visitor.excluded(place);
+    }
+
+    fn problem(&self, place: Place, message: String) {
+        self.problems.lock().unwrap_or_else(PoisonError::into_inner).push((place, message));
+    }
+}
