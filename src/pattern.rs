@@ -23,6 +23,17 @@ impl Pattern {
         self.0.is_match(text)
     }
 
+    /// Whether a kernel's name matches: mangled, demangled, or demangled without its `void`, its
+    /// parameters or its template arguments, so that `scale` finds `void scale<float>(float*)`.
+    pub(crate) fn matches_kernel(&self, mangled: &str, demangled: &str) -> bool {
+        let name = demangled.strip_prefix("void ").unwrap_or(demangled);
+        let name = name.strip_prefix("(anonymous namespace)::").unwrap_or(name);
+        let before = |brackets: &[char]| name.split(brackets).next().unwrap_or(name);
+        [mangled, demangled, name, before(&['(']), before(&['(', '<'])]
+            .iter()
+            .any(|text| self.matches(text))
+    }
+
     /// Whether any run of whole folder and file names in a nested path matches, so that
     /// `libx.so`, `tests` and `pkg/lib/*.so` all work wherever the package lies.
     pub(crate) fn matches_path(&self, path: &[String]) -> bool {

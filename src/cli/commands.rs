@@ -22,7 +22,7 @@ pub(super) fn list(list: &List) -> Outcome {
 
     let mut scanner = Scanner::new(&list.reading);
     let inventory = scanner.scan(&list.paths, depth);
-    let listing = Listing::new(inventory, depth, views, &filter, demangler(&scanner));
+    let listing = Listing::new(inventory, views, &filter, demangler(&scanner), list.output.all);
     let inventory = listing.inventory();
     let written = publish(&list.output, |format, out, look| listing.write(format, out, look));
     if list.output.format != Format::Table {

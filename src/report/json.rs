@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
+use super::text::is_hazard;
 use crate::check::{Coverage, Finding, Report, Verdict};
 use crate::inventory::{Problem, SCHEMA};
 use crate::target::Target;
@@ -50,7 +51,34 @@ pub(super) fn write_report(out: &mut dyn Write, report: &Report) -> io::Result<(
 pub(super) fn write(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
     // A buffer of its own spares a virtual call for every token.
     let mut out = BufWriter::with_capacity(64 << 10, out);
-    serde_json::to_writer(&mut out, document)?;
+    document.serialize(&mut serde_json::Serializer::with_formatter(&mut out, Inert))?;
     writeln!(out)?;
     out.flush()
+}
+
+/// Also escapes what JSON allows but a terminal or a CI log would act on. A parser sees no change.
+struct Inert;
+
+impl serde_json::ser::Formatter for Inert {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        if text.is_ascii() && memchr::memchr2(b'#', 0x7f, text.as_bytes()).is_none() {
+            return out.write_all(text.as_bytes());
+        }
+        let mut previous = ' ';
+        for character in text.chars() {
+            if is_hazard(character) || (previous, character) == ('#', '#') {
+                for unit in character.encode_utf16(&mut [0; 2]) {
+                    write!(out, "\\u{unit:04x}")?;
+                }
+            } else {
+                out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes())?;
+            }
+            previous = character;
+        }
+        Ok(())
+    }
 }

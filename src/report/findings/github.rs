@@ -1,0 +1,61 @@
+//! GitHub Actions annotations.
+
+use std::io::{self, Write};
+
+use super::Judgement;
+use super::wording::{UNREADABLE, unreadable};
+use crate::check::Level;
+use crate::report::terminal::located;
+use crate::report::text::{joined, plain};
+
+pub(super) fn write(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()> {
+    let report = judgement.report;
+    // GitHub shows only the first ten annotations of each level, so what was not read comes first.
+    for problem in &report.problems {
+        annotate(out, Level::Error, UNREADABLE, "", [unreadable(problem)])?;
+    }
+    for finding in judgement.findings() {
+        // A built file is not in the repository, so only a policy or source file is a location.
+        let place = finding.origin.as_ref().map(|origin| {
+            let line = origin.line.map(|line| format!(",line={line}")).unwrap_or_default();
+            format!(",file={}{line}", property(&origin.file))
+        });
+        let details = judgement.details(finding, 200);
+        let lines =
+            [finding.message.clone()].into_iter().chain(details.iter().map(ToString::to_string));
+        annotate(out, finding.level, &finding.rule.to_string(), &place.unwrap_or_default(), lines)?;
+    }
+    for note in &report.notes {
+        annotate(out, Level::Note, "note", "", [located(note)])?;
+    }
+    for path in &report.excluded {
+        writeln!(out, "excluded: {}", plain(&path.join("/")))?;
+    }
+    let (verdict, summary) = judgement.verdict();
+    writeln!(out, "{verdict}: {summary}")
+}
+
+fn annotate(
+    out: &mut dyn Write,
+    level: Level,
+    title: &str,
+    place: &str,
+    lines: impl IntoIterator<Item = String>,
+) -> io::Result<()> {
+    let command = match level {
+        Level::Error => "error",
+        Level::Warning => "warning",
+        Level::Note => "notice",
+    };
+    // The runner decodes %0A before it prints; the bar keeps a name from starting that line.
+    let message = joined(lines.into_iter().map(|line| data(&line)), "%0A| ");
+    writeln!(out, "::{command} title=fatscope {title}{place}::{message}")
+}
+
+fn data(text: &str) -> String {
+    plain(text).replace('%', "%25")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,157 @@
+//! Markdown for a job summary or a pull request comment.
+
+use std::io::{self, Write};
+
+use super::wording::unreadable;
+use super::{Judgement, coverage, text};
+use crate::check::{Coverage, Level, Support};
+use crate::report::numbers::grouped;
+use crate::report::terminal::{level_name, located};
+use crate::report::text::{cut, joined, plain};
+
+/// Bytes for each part. Together they stay under the 65,536 that a GitHub comment may hold.
+const FOR_PROBLEMS: usize = 8_000;
+const FOR_ERRORS: usize = 20_000;
+const FOR_OTHER_FINDINGS: usize = 8_000;
+const FOR_COVERAGE: usize = 12_000;
+const FOR_EACH_OTHER_PART: usize = 3_000;
+
+const LONGEST_LINE: usize = 400;
+const COLUMNS_SHOWN: usize = 60;
+
+pub(super) fn write(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()> {
+    let report = judgement.report;
+    let (verdict, summary) = judgement.verdict();
+    writeln!(out, "## fatscope: {verdict}\n\n{}: {summary}\n", code(&judgement.title()))?;
+    let item = |line: String| format!("- {}\n", code(&line));
+    write_within(out, FOR_EACH_OTHER_PART, report.preamble.iter().cloned().map(item))?;
+    if !report.problems.is_empty() {
+        writeln!(out, "### Not read\n")?;
+        write_within(out, FOR_PROBLEMS, report.problems.iter().map(unreadable).map(item))?;
+    }
+
+    let findings = judgement.findings();
+    let (errors, others) =
+        findings.split_at(findings.partition_point(|finding| finding.level == Level::Error));
+    for (title, findings, budget) in
+        [("Errors", errors, FOR_ERRORS), ("Warnings and notes", others, FOR_OTHER_FINDINGS)]
+    {
+        if !findings.is_empty() {
+            writeln!(out, "### {title}\n")?;
+        }
+        let blocks = findings.iter().map(|finding| {
+            let headline =
+                format!("{}[{}]: {}", level_name(finding.level), finding.rule, finding.message);
+            let details =
+                judgement.details(finding, 100).into_iter().map(|detail| format!("  {detail}"));
+            block([headline].into_iter().chain(details))
+        });
+        write_within(out, budget, blocks)?;
+    }
+
+    write_coverage(out, &report.coverage)?;
+    if !report.sizes.is_empty() {
+        writeln!(out, "### Size\n\n| target | old | new | change |\n|---|--:|--:|--:|")?;
+        let rows = text::size_rows(&report.sizes).into_iter();
+        let row = |[target, old, new, change]: [String; 4]| {
+            format!("| {} | {old} | {new} | {change} |\n", cell(&target))
+        };
+        write_within(out, FOR_EACH_OTHER_PART, rows.map(row))?;
+    }
+    if !report.notes.is_empty() {
+        writeln!(out, "### Notes\n")?;
+        write_within(out, FOR_EACH_OTHER_PART, report.notes.iter().map(located).map(item))?;
+    }
+    if !report.excluded.is_empty() {
+        writeln!(out, "### Excluded\n")?;
+        write_within(
+            out,
+            FOR_EACH_OTHER_PART,
+            report.excluded.iter().map(|path| item(path.join("/"))),
+        )?;
+    }
+    Ok(())
+}
+
+/// Writes pieces until `budget` bytes are spent, and counts the rest.
+fn write_within(
+    out: &mut dyn Write,
+    budget: usize,
+    pieces: impl ExactSizeIterator<Item = String>,
+) -> io::Result<()> {
+    let (total, mut spent) = (pieces.len(), 0);
+    for (index, piece) in pieces.enumerate() {
+        spent += piece.len();
+        if spent > budget {
+            return writeln!(
+                out,
+                "\n... and {} more, which `--format json` lists.\n",
+                grouped(total - index)
+            );
+        }
+        out.write_all(piece.as_bytes())?;
+    }
+    if total > 0 { writeln!(out) } else { Ok(()) }
+}
+
+fn write_coverage(out: &mut dyn Write, matrix: &Coverage) -> io::Result<()> {
+    if matrix.rows.is_empty() || matrix.columns.is_empty() {
+        return Ok(());
+    }
+    let row = |first: String, cells: &mut dyn Iterator<Item = String>| {
+        format!("| {first} | {} |\n", joined(cells.take(COLUMNS_SHOWN), " | "))
+    };
+    let mut header =
+        row("binary".to_owned(), &mut matrix.columns.iter().map(|name| cell(&cut(name, 30))));
+    header += &row("---".to_owned(), &mut matrix.columns.iter().map(|_| "---".to_owned()));
+    write!(out, "### Coverage\n\n{header}")?;
+    let mut rows = coverage::named_rows(matrix);
+    coverage::worst_first(&mut rows, 30);
+    let mut lines = Vec::new();
+    for (name, binary) in rows {
+        let mut cells =
+            binary.cells.iter().map(|cell| match (coverage::word(cell.as_ref()), cell) {
+                (word, Some(cell)) if cell.support >= Support::Partial => format!("**{word}**"),
+                (word, _) => word,
+            });
+        lines.push(row(cell(&name), &mut cells));
+    }
+    if let Some(drivers) = coverage::oldest_drivers(matrix) {
+        lines.push(row("oldest driver".to_owned(), &mut drivers.into_iter().map(str::to_owned)));
+    }
+    write_within(out, FOR_COVERAGE, lines.into_iter())?;
+    match matrix.columns.len().saturating_sub(COLUMNS_SHOWN) {
+        0 => Ok(()),
+        more => writeln!(out, "... and {more} more GPUs, which `--format json` lists.\n"),
+    }
+}
+
+/// Backticks that outnumber every run of them in `text`.
+fn fence(text: &str, shortest: usize) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(shortest.max(longest + 1))
+}
+
+/// Names go in code spans, the only place where GitHub makes no link, mention or emoji of them.
+fn code(text: &str) -> String {
+    let text = plain(text);
+    let text = cut(&text, LONGEST_LINE);
+    let (fence, padding) =
+        (fence(&text, 1), if text.contains('`') || text.is_empty() { " " } else { "" });
+    format!("{fence}{padding}{text}{padding}{fence}")
+}
+
+/// A bar ends a table's cell even inside a code span, and renderers disagree on `\\|`.
+fn cell(text: &str) -> String {
+    code(&text.replace('|', r"\u{7c}"))
+}
+
+fn block(lines: impl Iterator<Item = String>) -> String {
+    let line = |line: String| {
+        let line = plain(&line);
+        format!("{}{}", crate::report::text::line_guard(&line), cut(&line, LONGEST_LINE))
+    };
+    let text = joined(lines.map(line), "\n");
+    let fence = fence(&text, 3);
+    format!("{fence}text\n{text}\n{fence}\n")
+}

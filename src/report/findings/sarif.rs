@@ -1,0 +1,139 @@
+//! SARIF 2.1.0, as GitHub code scanning takes it.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::Judgement;
+use super::wording::{UNREADABLE, unreadable};
+use crate::check::{Finding, Level, Rule};
+use crate::inventory::Problem;
+use crate::report::terminal::{level_name, located};
+use crate::report::text::{joined, plain};
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+pub(super) fn write(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()> {
+    let report = judgement.report;
+    // Code scanning shows results only, so a problem is one as well as a notification.
+    let problems = report.problems.iter().map(|problem| problem_result(judgement, problem));
+    let findings =
+        judgement.findings().into_iter().map(|finding| finding_result(judgement, finding));
+    let mut results: Vec<_> = problems.chain(findings).collect();
+    add_fingerprints(&mut results);
+
+    let notification =
+        |level, text: String| json!({"level": level_name(level), "message": message([text])});
+    let problems =
+        report.problems.iter().map(|problem| notification(Level::Error, unreadable(problem)));
+    let notes = report.notes.iter().map(located);
+    let excluded = report.excluded.iter().map(|path| format!("excluded: {}", path.join("/")));
+    let notifications =
+        problems.chain(notes.chain(excluded).map(|text| notification(Level::Note, text)));
+    let document = json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "fatscope", "version": env!("CARGO_PKG_VERSION"), "rules": rules()}},
+            "invocations": [{
+                "executionSuccessful": report.problems.is_empty(),
+                "toolExecutionNotifications": notifications.collect::<Vec<_>>(),
+            }],
+            "results": results,
+            "properties": {"verdict": report.verdict()},
+        }],
+    });
+    crate::report::json::write(out, &document)
+}
+
+fn rules() -> Vec<Value> {
+    let rule = |id: &str, summary: &str, help: &str| json!({"id": id, "shortDescription": {"text": summary}, "fullDescription": {"text": summary}, "help": {"text": help}});
+    let rules = Rule::ALL
+        .iter()
+        .map(|known| rule(&known.to_string(), known.summary(), &known.explanation()));
+    let help = "What was not read was not judged, so the verdict is incomplete. The message gives the cause.";
+    rules.chain([rule(UNREADABLE, "part of the input could not be read", help)]).collect()
+}
+
+fn problem_result(judgement: &Judgement, problem: &Problem) -> Value {
+    json!({
+        "ruleId": UNREADABLE,
+        "level": "error",
+        "message": message([unreadable(problem)]),
+        "locations": [location(judgement.file_of(&problem.path), None, &problem.path)],
+        "properties": {"path": problem.path},
+    })
+}
+
+fn finding_result(judgement: &Judgement, finding: &Finding) -> Value {
+    let details = judgement.details(finding, 200);
+    let lines =
+        [finding.message.clone()].into_iter().chain(details.iter().map(ToString::to_string));
+    let location = match &finding.origin {
+        Some(origin) => location(&origin.file, origin.line, &finding.path),
+        None => location(judgement.file_of(&finding.path), None, &finding.path),
+    };
+    let mut result = json!({
+        "ruleId": finding.rule,
+        "level": finding.level,
+        "message": message(lines),
+        "locations": [location],
+        "properties": {"path": finding.path, "target": finding.target, "kernelCount": finding.kernels.len()},
+    });
+    if let Some(reason) = &finding.waived {
+        result["suppressions"] = json!([{"kind": "external", "justification": plain(reason)}]);
+    }
+    result
+}
+
+/// Viewers read `[text](target)` as a link and `{0}` as a placeholder, even in plain text.
+fn message(lines: impl IntoIterator<Item = String>) -> Value {
+    let escape = |line: String| {
+        let line = plain(&line).replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
+        line.replace('{', "{{").replace('}', "}}")
+    };
+    json!({"text": joined(lines.into_iter().map(escape), "\n")})
+}
+
+fn location(file: &str, line: Option<usize>, path: &[String]) -> Value {
+    let mut location = json!({"physicalLocation": {
+        "artifactLocation": {"uri": uri(file)},
+        "region": {"startLine": line.unwrap_or(1).max(1)},
+    }});
+    if !path.is_empty() {
+        location["logicalLocations"] =
+            json!([{"fullyQualifiedName": plain(&path.join("/")), "kind": "module"}]);
+    }
+    location
+}
+
+fn uri(file: &str) -> String {
+    let is_absolute = Path::new(file).is_absolute();
+    let file = file.replace(std::path::MAIN_SEPARATOR, "/");
+    let encode = |byte: u8| match byte {
+        b'/' | b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
+        b':' if is_absolute => ":".to_owned(),
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    let encoded: String = file.bytes().map(encode).collect();
+    if is_absolute { format!("file:///{}", encoded.trim_start_matches('/')) } else { encoded }
+}
+
+/// Code scanning would otherwise tell alerts apart by the text of their line, and binaries have none.
+fn add_fingerprints(results: &mut [Value]) {
+    let mut seen = BTreeMap::new();
+    for result in results {
+        let properties = &result["properties"];
+        let identity = json!([result["ruleId"], properties["path"], properties["target"]]);
+        let digest = Sha256::digest(identity.to_string());
+        let hash = joined(digest[..8].iter().map(|byte| format!("{byte:02x}")), "");
+        let occurrence = seen.entry(hash.clone()).and_modify(|count| *count += 1).or_insert(1);
+        result["partialFingerprints"] =
+            json!({"primaryLocationLineHash": format!("{hash}:{occurrence}")});
+    }
+}

@@ -1,0 +1,137 @@
+//! The sentences that every format shares. They quote names, so each format must escape them.
+
+use super::Judgement;
+use crate::check::{Finding, Level, Verdict};
+use crate::inventory::{Inventory, Problem};
+use crate::report::names::brief;
+use crate::report::numbers::{counted, grouped};
+use crate::report::text::joined;
+
+/// What problems go by where a format wants a rule's name.
+pub(in crate::report) const UNREADABLE: &str = "unreadable";
+
+const KERNELS_NAMED: usize = 5;
+const NAME_WIDTH: usize = 60;
+
+/// A line under a finding's headline: `help: ` and its text, or text alone.
+pub(in crate::report) struct Detail {
+    pub(in crate::report) label: &'static str,
+    pub(in crate::report) text: String,
+}
+
+impl std::fmt::Display for Detail {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", self.label, self.text)
+    }
+}
+
+impl Judgement<'_> {
+    /// Errors first, and otherwise in the order they were found.
+    pub(in crate::report) fn findings(&self) -> Vec<&Finding> {
+        let mut findings: Vec<_> = self.report.findings.iter().collect();
+        findings.sort_by_key(|finding| finding.level);
+        findings
+    }
+
+    /// The lines under the headline. Kernels are named while there is `room`, and at least one is.
+    pub(in crate::report) fn details(&self, finding: &Finding, room: usize) -> Vec<Detail> {
+        let mut details = Vec::new();
+        let mut add = |label, text: String| details.push(Detail { label, text });
+        let path = finding.path.join("/");
+        if !finding.message.contains(&path) {
+            add("in: ", path);
+        }
+        if !finding.kernels.is_empty() {
+            add("", self.kernel_line(finding, room));
+        }
+        finding.details.iter().for_each(|detail| add("", detail.clone()));
+        if let Some(error) = finding.at_run_time {
+            let kernel = finding.kernels.first().map(|name| self.brief(name));
+            let error = error.replace("{kernel}", kernel.as_deref().unwrap_or("..."));
+            add("at run time: ", format!("\"{}\"", error.trim_matches('"')));
+        }
+        if let Some(origin) = &finding.origin {
+            let line = origin.line.map(|line| format!(":{line}")).unwrap_or_default();
+            add("see: ", format!("{}{line}", origin.file));
+        }
+        match &finding.waived {
+            Some(reason) => add("waived: ", reason.clone()),
+            None if finding.help.is_empty() => {}
+            None => add("help: ", finding.help.clone()),
+        }
+        details
+    }
+
+    fn brief(&self, kernel: &str) -> String {
+        brief(&self.demangler.demangle(kernel), NAME_WIDTH)
+    }
+
+    /// `3 kernels cannot launch: ScaleF64, TileSg32 and 1 more`.
+    fn kernel_line(&self, finding: &Finding, room: usize) -> String {
+        let total = finding.kernels.len();
+        let mut line = format!("{} {}: ", counted(total, "kernel"), finding.kernels_phrase);
+        let mut names: Vec<String> = Vec::new();
+        for name in finding.kernels.iter().take(KERNELS_NAMED).map(|kernel| self.brief(kernel)) {
+            let used: usize = names.iter().map(|name| name.len() + ", ".len()).sum();
+            if !names.is_empty() && line.len() + used + name.len() > room {
+                break;
+            } else if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        line += &names.join(", ");
+        if total > names.len() {
+            line += &format!(" and {} more", grouped(total - names.len()));
+        }
+        line
+    }
+
+    /// `fail`, and `2 errors, 1 warning`.
+    pub(in crate::report) fn verdict(&self) -> (&'static str, String) {
+        let report = self.report;
+        let count = |level| report.findings.iter().filter(|finding| finding.level == level).count();
+        let levels = [(Level::Error, "error"), (Level::Warning, "warning"), (Level::Note, "note")];
+        let counts = levels
+            .iter()
+            .map(|&(level, noun)| (count(level), noun))
+            .filter(|&(count, _)| count > 0);
+        let findings = match joined(counts.map(|(count, noun)| counted(count, noun)), ", ") {
+            none if none.is_empty() => "no findings".to_owned(),
+            some => some,
+        };
+        let judged = format!("{findings} in {}", counted(self.inventory.binaries.len(), "binary"));
+        match report.verdict() {
+            Verdict::Pass => ("pass", judged),
+            Verdict::Fail => ("fail", judged),
+            Verdict::Incomplete => (
+                "incomplete",
+                format!("{} could not be read; {judged}", counted(report.problems.len(), "part")),
+            ),
+        }
+    }
+
+    /// `check dist/x.whl`, or `diff old.whl new.whl`.
+    pub(in crate::report) fn title(&self) -> String {
+        match self.old {
+            Some(old) => format!("diff {} {}", subject(old), subject(self.inventory)),
+            None => format!("check {}", subject(self.inventory)),
+        }
+    }
+
+    /// The file on disk that `path` lies in, or the first input for a finding about them all.
+    pub(super) fn file_of<'a>(&'a self, path: &'a [String]) -> &'a str {
+        path.first().or(self.inventory.inputs.first()).map_or(".", String::as_str)
+    }
+}
+
+/// The inputs, briefly.
+pub(in crate::report) fn subject(inventory: &Inventory) -> String {
+    match &inventory.inputs[..] {
+        [first, rest @ ..] if rest.len() > 2 => format!("{first} and {} more", grouped(rest.len())),
+        inputs => inputs.join(" "),
+    }
+}
+
+pub(in crate::report) fn unreadable(problem: &Problem) -> String {
+    format!("could not read {}", crate::report::terminal::located(problem))
+}

@@ -1,0 +1,140 @@
+//! `list --images` and `list --kernels`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use crate::demangle::Demangler;
+use crate::inventory::{Image, Inventory, Kernels, Role};
+use crate::report::groups::{Group, groups};
+use crate::report::names::fitted;
+use crate::report::numbers::{counted, grouped, size};
+use crate::report::table::{Column, Table, cell};
+use crate::report::terminal::{DOUBTFUL, FAINT, GOOD, NORMAL, STRONG, Terminal};
+use crate::report::text::{common_folder, joined};
+
+const IMAGES_SHOWN: usize = 200;
+/// Past this many kernels in all, each set of targets shows only a sample.
+const KERNELS_SHOWN: usize = 300;
+const SAMPLE: usize = 5;
+const SETS_SHOWN: usize = 10;
+const BINARIES_SHOWN: usize = 30;
+
+pub(super) fn write_images(terminal: &mut Terminal, inventory: &Inventory) -> io::Result<()> {
+    let paths: Vec<_> = inventory.binaries.iter().map(|binary| binary.path.join("/")).collect();
+    let folder = common_folder(paths.iter().map(String::as_str));
+    let mut images = Vec::new();
+    for (binary, path) in inventory.binaries.iter().zip(&paths) {
+        let mut name = &path[folder.len()..];
+        for (index, unit) in binary.units.iter().enumerate() {
+            images
+                .extend(unit.images.iter().map(|image| (std::mem::take(&mut name), index, image)));
+        }
+    }
+    let (shown, folded) = terminal.look.fold(&images, IMAGES_SHOWN);
+    let mut table = Table::new(&[
+        (Column::Path, "binary"),
+        (Column::Number, "unit"),
+        (Column::Text, "target"),
+        (Column::Text, "kind"),
+        (Column::Number, "kernels"),
+        (Column::Number, "size"),
+        (Column::Number, "unpacked"),
+    ]);
+    for &(name, unit, image) in shown {
+        let (style, kind) = match image.role {
+            Role::Main => (NORMAL, image.kind.to_string()),
+            role => (FAINT, format!("{role} {}", image.kind)),
+        };
+        let rest = [
+            unit.to_string(),
+            image.target.to_string(),
+            kind,
+            kernel_count(image),
+            size(image.stored_bytes),
+            size(image.bytes),
+        ];
+        table.row([cell(name)].into_iter().chain(rest.map(|text| (style, text))));
+    }
+    terminal.paragraph();
+    if !folder.is_empty() {
+        terminal.line(STRONG, folder)?;
+    }
+    table.write(terminal)?;
+    terminal.more(0, folded.len(), "images")
+}
+
+fn kernel_count(image: &Image) -> String {
+    match &image.kernels {
+        Kernels::Known(kernels) => grouped(kernels.len()),
+        Kernels::NotRead | Kernels::Unknown => "?".to_owned(),
+    }
+}
+
+/// Kernels under the targets they have, which leaves the whole width to their names.
+pub(super) fn write_kernels(
+    terminal: &mut Terminal,
+    inventory: &Inventory,
+    demangler: Demangler,
+) -> io::Result<()> {
+    let groups = groups(inventory, !terminal.look.unfolded);
+    let total: usize = inventory.binaries.iter().map(|binary| binary.names().len()).sum();
+    let is_long = total > KERNELS_SHOWN;
+    let (shown, folded) =
+        terminal.look.fold(&groups, if is_long { BINARIES_SHOWN } else { KERNELS_SHOWN });
+    for group in shown {
+        terminal.paragraph();
+        write_group(terminal, group, is_long, demangler)?;
+    }
+    terminal.paragraph();
+    terminal.more(0, folded.len(), "binaries")
+}
+
+fn write_group(
+    terminal: &mut Terminal,
+    group: &Group,
+    is_long: bool,
+    demangler: Demangler,
+) -> io::Result<()> {
+    let look = terminal.look;
+    let kernels = group.kernels();
+    let mut sets: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for kernel in &kernels {
+        sets.entry(&kernel.targets).or_default().push(kernel.name);
+    }
+    let all_targets: BTreeSet<_> = sets.keys().copied().flatten().collect();
+    let mut sets: Vec<_> = sets.into_iter().collect();
+    sets.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
+
+    terminal.line(STRONG, &group.label())?;
+    let (shown, folded) = look.fold(&sets, if is_long { SETS_SHOWN } else { KERNELS_SHOWN });
+    for (targets, names) in shown {
+        let style = if targets.len() == all_targets.len() { GOOD } else { DOUBTFUL };
+        let label = format!("  {} for ", counted(names.len(), "kernel"));
+        terminal.wrapped((NORMAL, &label), (style, &joined(*targets, " ")))?;
+        let (names, more) = look.fold(names, if is_long { SAMPLE } else { KERNELS_SHOWN });
+        // In batches, since demangled names can be a hundred times the size of mangled ones.
+        for batch in names.chunks(1024) {
+            let mut lines = demangler.map(batch, |_, name| match look.unfolded {
+                true => name.to_owned(),
+                false => fitted(name, look.width - 4),
+            });
+            if names.len() == batch.len() {
+                lines.sort();
+            }
+            lines
+                .iter()
+                .try_for_each(|line| terminal.spans(&[(NORMAL, "    "), (NORMAL, line)]))?;
+        }
+        terminal.more(4, more.len(), "kernels")?;
+    }
+    let things = format!("kernels, for {} of targets", counted(folded.len(), "other set"));
+    terminal.more(2, folded.iter().map(|(_, names)| names.len()).sum(), &things)?;
+
+    let nameless = joined(group.nameless_targets(), " ");
+    if !nameless.is_empty() {
+        terminal.wrapped((NORMAL, "  names cannot be read for "), (NORMAL, &nameless))?;
+    } else if kernels.is_empty() {
+        terminal.line(NORMAL, "  no kernels")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! `--target` and `--kernel`, for listings.
+
+use crate::demangle::Demangler;
+use crate::inventory::{Binary, Depth, Image, Inventory, KernelId, Kernels};
+use crate::pattern::Pattern;
+use crate::report::text::joined;
+use crate::target::{Mode, Suffix, Target, Vendor, dialect};
+
+pub(crate) struct Filter {
+    targets: Vec<Target>,
+    kernels: Vec<Pattern>,
+}
+
+impl Filter {
+    pub(crate) fn new(target_lists: &[String], kernels: &[Pattern]) -> Result<Self, String> {
+        let mut targets = Vec::new();
+        for list in target_lists {
+            targets.extend(
+                dialect::parse(list).map_err(|error| format!("--target: {error}"))?.targets,
+            );
+        }
+        Ok(Self { targets, kernels: kernels.to_vec() })
+    }
+
+    pub(crate) fn depth(&self) -> Depth {
+        if self.kernels.is_empty() { Depth::Targets } else { Depth::Names }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.targets.is_empty() && self.kernels.is_empty()
+    }
+
+    pub(crate) fn admits(&self, target: Target) -> bool {
+        self.targets.is_empty() || self.targets.iter().any(|&wanted| stands_for(wanted, target))
+    }
+
+    /// Keeps the matching kernels and the images that hold one. Returns what to tell the user.
+    pub(super) fn narrow_to_kernels(
+        &self,
+        inventory: &mut Inventory,
+        demangler: Demangler,
+    ) -> Vec<String> {
+        if self.kernels.is_empty() {
+            return Vec::new();
+        }
+        let mut unmatched: Vec<_> = self.kernels.iter().collect();
+        let mut nameless = 0;
+        for binary in &mut inventory.binaries {
+            let matches = demangler.map(binary.names(), |mangled, demangled| {
+                let matching = |pattern: &&Pattern| pattern.matches_kernel(mangled, demangled);
+                self.kernels.iter().filter(matching).map(Pattern::as_str).collect::<Vec<_>>()
+            });
+            unmatched
+                .retain(|pattern| !matches.iter().any(|found| found.contains(&pattern.as_str())));
+            nameless += binary.images().filter(|image| image.kernels == Kernels::Unknown).count();
+            keep_kernels(
+                binary,
+                &matches.iter().map(|found| !found.is_empty()).collect::<Vec<_>>(),
+            );
+        }
+        keep_images(inventory, |image| !image.kernels.known().is_empty());
+        let remarks = unmatched.iter().map(|pattern| {
+            let has_wildcard = pattern.as_str().contains(['*', '?']);
+            let hint = if has_wildcard { "" } else { "; write *NAME* to match part of a name" };
+            format!("no kernel matches --kernel {}{hint}", pattern.as_str())
+        });
+        let unsearched = "images whose kernel names cannot be read, such as LTO-IR, are left out";
+        remarks.chain((nameless > 0).then(|| unsearched.to_owned())).collect()
+    }
+
+    /// Keeps the images for the wanted targets. Returns what to tell the user.
+    pub(super) fn narrow_to_targets(&self, inventory: &mut Inventory) -> Option<String> {
+        if self.targets.is_empty() {
+            return None;
+        }
+        let images = inventory.binaries.iter().flat_map(Binary::images);
+        let present: std::collections::BTreeSet<_> = images.map(|image| image.target).collect();
+        keep_images(inventory, |image| self.admits(image.target));
+        for binary in &mut inventory.binaries {
+            let mut is_held = vec![false; binary.names().len()];
+            for &id in binary.images().flat_map(|image| image.kernels.known()) {
+                is_held[id as usize] = true;
+            }
+            keep_kernels(binary, &is_held);
+        }
+        let is_absent =
+            |wanted: &&Target| !present.iter().any(|&target| stands_for(**wanted, target));
+        let absent = joined(self.targets.iter().filter(is_absent), ", ");
+        (!absent.is_empty() && !present.is_empty()).then(|| {
+            format!("no image matches --target {absent}; there is {}", joined(present, ", "))
+        })
+    }
+}
+
+/// A spelling that leaves a suffix, a feature or the processor open stands for all its variants.
+fn stands_for(wanted: Target, target: Target) -> bool {
+    let mode_fits = |wanted, mode| wanted == Mode::Any || mode == Mode::Any || wanted == mode;
+    match (wanted, target) {
+        (Target::Sm(wanted), Target::Sm(arch))
+        | (Target::Compute(wanted), Target::Compute(arch))
+        | (Target::Lto(wanted), Target::Lto(arch)) => {
+            wanted == arch || (wanted.suffix == Suffix::Plain && wanted.number == arch.number)
+        }
+        (Target::Gfx(wanted), Target::Gfx(id)) => {
+            wanted.processor == id.processor
+                && mode_fits(wanted.xnack, id.xnack)
+                && mode_fits(wanted.sramecc, id.sramecc)
+        }
+        (Target::Nvptx64, _) => target.vendor() == Vendor::Nvidia,
+        (Target::Amdgcn, _) => target.vendor() == Vendor::Amd,
+        (Target::Spir64Gen, Target::IntelGpu(_)) => true,
+        _ => wanted == target,
+    }
+}
+
+/// For each item, its index among those that are kept.
+fn renumbering(is_kept: impl Iterator<Item = bool>) -> Vec<Option<usize>> {
+    let mut next = 0..;
+    is_kept.map(|is_kept| if is_kept { next.next() } else { None }).collect()
+}
+
+fn keep_kernels(binary: &mut Binary, is_kept: &[bool]) {
+    let Some(names) = &mut binary.kernels else { return };
+    let mut flags = is_kept.iter();
+    names.retain(|_| flags.next() == Some(&true));
+    let new_ids = renumbering(is_kept.iter().copied());
+    let renumbered = |ids: &[KernelId]| -> Vec<KernelId> {
+        ids.iter().filter_map(|&id| Some(new_ids[id as usize]? as KernelId)).collect()
+    };
+    for image in binary.units.iter_mut().flat_map(|unit| &mut unit.images) {
+        let Kernels::Known(ids) = &mut image.kernels else { continue };
+        let bodies = image.bodies.iter().zip(ids.iter());
+        image.bodies =
+            bodies.filter(|&(_, &id)| is_kept[id as usize]).map(|(body, _)| *body).collect();
+        *ids = renumbered(ids).into();
+        if let Some(requires) = &mut image.requires {
+            requires.foreign_wavefront = renumbered(&requires.foreign_wavefront);
+        }
+    }
+}
+
+fn keep_images(inventory: &mut Inventory, is_kept: impl Fn(&Image) -> bool) {
+    for binary in &mut inventory.binaries {
+        binary.units.iter_mut().for_each(|unit| unit.images.retain(&is_kept));
+        let new_indexes = renumbering(binary.units.iter().map(|unit| !unit.images.is_empty()));
+        binary.units.retain(|unit| !unit.images.is_empty());
+        for unit in &mut binary.units {
+            unit.linked_into = unit.linked_into.and_then(|index| *new_indexes.get(index)?);
+        }
+        // These index what has just been renumbered, and a narrowed listing is never judged.
+        binary.loads.clear();
+        binary.host_kernels = Default::default();
+    }
+    inventory.binaries.retain(|binary| !binary.units.is_empty());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_open_spelling_stands_for_its_variants() {
+        for (wanted, target, expected) in [
+            ("sm_90", "sm_90a", true),
+            ("sm_90a", "sm_90", false),
+            ("sm_90", "compute_90", false),
+            ("gfx90a", "gfx90a:xnack+", true),
+            ("gfx90a:xnack-", "gfx90a", true),
+            ("gfx90a:xnack-", "gfx90a:xnack+", false),
+            ("nvptx64", "lto_75", true),
+            ("amdgcn", "sm_80", false),
+            ("spir64_gen", "intel_gpu_pvc", true),
+            ("spir64", "intel_gpu_pvc", false),
+        ] {
+            let found = stands_for(wanted.parse().unwrap(), target.parse().unwrap());
+            assert_eq!(found, expected, "{wanted} for {target}");
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The default listing: a row per binary and target.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use crate::check::{self, Support};
+use crate::inventory::{Binary, HostKernels, Inventory, Problem, Role, SidecarKind};
+use crate::report::groups::{Group, Holding, groups, label};
+use crate::report::numbers::{counted, grouped, size};
+use crate::report::table::{Cell, Column, Table, cell};
+use crate::report::terminal::{DOUBTFUL, FAINT, NORMAL, STRONG, Terminal};
+use crate::report::text::{common_folder, cut_path, joined, plain};
+use crate::target::Target;
+
+/// Up to this many rows, only a long run of like targets shares a row.
+const SHORT_TABLE: usize = 40;
+const LONG_RUN: usize = 8;
+const BINARIES_SHOWN: usize = 50;
+const ROWS_PER_BINARY: usize = 40;
+
+pub(in crate::report) struct Overview {
+    pub(in crate::report) entries: Vec<Entry>,
+}
+
+pub(in crate::report) struct Entry {
+    package: String,
+    pub(in crate::report) path: String,
+    pub(in crate::report) count: String,
+    pub(in crate::report) holdings: Vec<Holding>,
+    /// What there is to say of code that is not in the file.
+    pub(in crate::report) remarks: Vec<String>,
+}
+
+impl Overview {
+    pub(in crate::report) fn new(inventory: &Inventory, folds: bool) -> Self {
+        let entry = |group: Group| Entry {
+            package: group.package.to_owned(),
+            count: group.count(),
+            holdings: group.holdings(),
+            remarks: remarks(&group),
+            path: group.path,
+        };
+        Self { entries: groups(inventory, folds).into_iter().map(entry).collect() }
+    }
+
+    pub(super) fn only(mut self, is_wanted: impl Fn(Target) -> bool) -> Self {
+        for entry in &mut self.entries {
+            entry.holdings.retain(|holding| is_wanted(holding.target));
+        }
+        self.entries.retain(|entry| !entry.holdings.is_empty());
+        self
+    }
+
+    pub(super) fn write(&self, terminal: &mut Terminal) -> io::Result<()> {
+        let look = terminal.look;
+        let (entries, folded) = look.fold(&self.entries, BINARIES_SHOWN);
+        let shortest_run = match entries.iter().map(|entry| entry.holdings.len()).sum() {
+            _ if look.unfolded => usize::MAX,
+            ..=SHORT_TABLE => LONG_RUN,
+            _ => 3,
+        };
+        let mut table = Table::new(&[
+            (Column::Path, "binary"),
+            (Column::Text, "target"),
+            (Column::Text, "kind"),
+            (Column::Number, "images"),
+            (Column::Number, "kernels"),
+            (Column::Number, "size"),
+        ]);
+        let sections: Vec<_> = entries.chunk_by(|a, b| a.package == b.package).collect();
+        for section in &sections {
+            let folder = common_folder(section.iter().map(|entry| entry.path.as_str()));
+            let headings = headings(folder, &section[0].package, terminal);
+            match (sections.len(), &headings[..]) {
+                (1, _) => headings.iter().try_for_each(|line| terminal.line(STRONG, line))?,
+                (_, []) => table.heading("./"),
+                _ => headings.iter().for_each(|line| table.heading(line)),
+            }
+            for entry in *section {
+                let mut name = label(&entry.path[folder.len()..], &entry.count);
+                let runs = runs(&entry.holdings, shortest_run);
+                let (runs, more) = look.fold(&runs, ROWS_PER_BINARY);
+                for run in runs {
+                    add_run(&mut table, std::mem::take(&mut name), run);
+                }
+                if runs.is_empty() {
+                    table.row(
+                        [name, "none".to_owned()]
+                            .into_iter()
+                            .chain([const { String::new() }; 4])
+                            .map(cell),
+                    );
+                }
+                if let more @ 1.. = more.iter().map(Vec::len).sum() {
+                    table.continuation(format!(
+                        "... and {} more targets (--all shows them)",
+                        grouped(more)
+                    ));
+                }
+                entry.remarks.iter().for_each(|remark| table.continuation(remark.clone()));
+            }
+        }
+        table.write(terminal)?;
+        terminal.more(0, folded.len(), "binaries")
+    }
+}
+
+/// The folder that a section's paths share, on one line or split after its package.
+fn headings(folder: &str, package: &str, terminal: &Terminal) -> Vec<String> {
+    let look = terminal.look;
+    let lines = match folder.strip_prefix(package).and_then(|rest| rest.strip_prefix('/')) {
+        Some(rest) if !package.is_empty() && folder.len() > look.width => vec![package, rest],
+        _ => vec![folder],
+    };
+    let width = if look.unfolded { usize::MAX } else { look.width };
+    let lines = lines.into_iter().filter(|line| !line.is_empty());
+    lines.map(|line| cut_path(&plain(line), width).into_owned()).collect()
+}
+
+/// Gathers targets that differ only in size, where there are at least `shortest` of them.
+fn runs(holdings: &[Holding], shortest: usize) -> Vec<Vec<&Holding>> {
+    let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for holding in holdings {
+        let Holding { role, kind, images, kernels, has_unknown_kernels, .. } = holding;
+        alike.entry((role, kind, images, kernels, has_unknown_kernels)).or_default().push(holding);
+    }
+    let mut runs = Vec::new();
+    for run in alike.into_values() {
+        if run.len() >= shortest {
+            runs.push(run);
+        } else {
+            runs.extend(run.into_iter().map(|holding| vec![holding]));
+        }
+    }
+    runs.sort_by_key(|run| (run[0].role, run[0].target, run[0].kind));
+    runs
+}
+
+fn add_run(table: &mut Table, name: String, run: &[&Holding]) {
+    let first = run[0];
+    let (target, images) = match run.len() {
+        1 => (first.target.to_string(), grouped(first.images)),
+        length => (counted(length, "target"), format!("{} each", grouped(first.images))),
+    };
+    let (style, kind) = match first.role {
+        Role::Main => (NORMAL, first.kind.to_string()),
+        role => (FAINT, format!("{role} {}", first.kind)),
+    };
+    let bytes = run.iter().fold(0, |sum: u64, holding| sum.saturating_add(holding.stored_bytes));
+    table.row([
+        cell(name),
+        (style, target),
+        (style, kind),
+        (style, images),
+        kernel_count(first),
+        (style, size(bytes)),
+    ]);
+    if run.len() > 1 {
+        table.continuation(joined(run.iter().map(|holding| holding.target), " "));
+    }
+}
+
+/// `175`, `1,204/15,008` where other targets have more, and `?` for names that cannot be known.
+pub(in crate::report) fn kernel_count(holding: &Holding) -> Cell {
+    let style = if holding.role == Role::Main { NORMAL } else { FAINT };
+    match (holding.kernels, holding.has_unknown_kernels) {
+        (0, true) => (style, "?".to_owned()),
+        (kernels, true) => (style, format!("{}+?", grouped(kernels))),
+        (kernels, false) if kernels == holding.kernels_anywhere => (style, grouped(kernels)),
+        (kernels, false) => {
+            let style = if holding.role == Role::Main { DOUBTFUL } else { FAINT };
+            (style, format!("{}/{}", grouped(kernels), grouped(holding.kernels_anywhere)))
+        }
+    }
+}
+
+fn remarks(group: &Group) -> Vec<String> {
+    let mut remarks = Vec::new();
+    for sidecar in group.members.iter().flat_map(|binary| &binary.sidecars) {
+        let what = match sidecar.kind {
+            SidecarKind::Kpack => "device code is external, in",
+            SidecarKind::Tensile => "more kernels are external, in",
+        };
+        let found = match &sidecar.targets[..] {
+            [] => "not found".to_owned(),
+            targets => joined(targets, " "),
+        };
+        remarks.push(format!("{what} {}: {found}", sidecar.location));
+    }
+    let is_bare = |binary: &&Binary| binary.images().next().is_none();
+    if remarks.is_empty() && group.members.iter().all(is_bare) {
+        let asks = |binary: &&Binary| matches!(binary.host_kernels, HostKernels::Read { .. });
+        let why = if group.members.iter().any(asks) {
+            ", though its host code asks for kernels"
+        } else {
+            ""
+        };
+        remarks.push(format!("no device code{why}"));
+    }
+    remarks.dedup();
+    remarks
+}
+
+/// `2 binaries, 9,123 images, 18,612 kernels, 402 MB of device code`.
+pub(in crate::report) fn totals(inventory: &Inventory) -> String {
+    let images = || inventory.binaries.iter().flat_map(Binary::images);
+    let mut names: Vec<_> = inventory.binaries.iter().flat_map(Binary::names).collect();
+    names.sort();
+    names.dedup();
+    format!(
+        "{}, {}, {}, {} of device code",
+        counted(inventory.binaries.len(), "binary"),
+        counted(images().count(), "image"),
+        counted(names.len(), "kernel"),
+        size(images().fold(0, |sum, image| image.stored_bytes.saturating_add(sum))),
+    )
+}
+
+pub(super) fn write_totals(terminal: &mut Terminal, inventory: &Inventory) -> io::Result<()> {
+    terminal.wrapped((NORMAL, ""), (NORMAL, &totals(inventory)))
+}
+
+pub(super) fn write_gpus(terminal: &mut Terminal, inventory: &Inventory) -> io::Result<()> {
+    let gpus = check::runs_on(inventory);
+    for (support, label) in [
+        (Support::Native, "runs on: "),
+        (Support::Jit, "runs by JIT on: "),
+        (Support::Partial, "runs in part on: "),
+    ] {
+        let names = gpus.iter().filter(|gpu| gpu.1 == support).map(|(gpu, _)| &gpu.name);
+        let names = joined(names, " ");
+        if !names.is_empty() {
+            terminal.wrapped((STRONG, label), (NORMAL, &names))?;
+        }
+    }
+    Ok(())
+}
+
+pub(in crate::report) fn unexplained(inventory: &Inventory) -> Vec<Problem> {
+    let binaries = inventory.binaries.iter().filter(|binary| binary.unexplained_bytes > 0);
+    let note = |binary: &Binary| Problem {
+        path: binary.path.clone(),
+        message: format!(
+            "{} of its device-code sections belong to no image",
+            size(binary.unexplained_bytes)
+        ),
+    };
+    binaries.map(note).collect()
+}
