@@ -2,6 +2,7 @@
 
 mod findings;
 mod groups;
+mod html;
 mod json;
 mod list;
 mod names;

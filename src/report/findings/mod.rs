@@ -1,6 +1,6 @@
 //! What `check` and `diff` print.
 
-mod coverage;
+pub(super) mod coverage;
 mod github;
 mod junit;
 mod markdown;
@@ -10,11 +10,14 @@ mod wording;
 
 use std::io::{self, Write};
 
+use super::html::Page;
 use super::terminal::Terminal;
 use super::{Format, Look, json};
 use crate::check::Report;
 use crate::demangle::Demangler;
 use crate::inventory::Inventory;
+pub(super) use text::size_rows;
+pub(super) use wording::{subject, unreadable};
 
 /// The outcome of `check` or `diff`, with what was judged.
 pub(crate) struct Judgement<'a> {
@@ -34,9 +37,18 @@ impl Judgement<'_> {
             Format::Junit => junit::write(out, self),
             Format::Github => github::write(out, self),
             Format::Markdown => markdown::write(out, self),
-            Format::Html | Format::Table | Format::Tsv => {
-                text::write(&mut Terminal::new(out, look), self)
+            Format::Html => {
+                let Self { inventory, demangler, .. } = *self;
+                Page {
+                    inventory,
+                    coverage: &self.report.coverage,
+                    judgement: Some(self),
+                    demangler,
+                    look,
+                }
+                .write(out)
             }
+            Format::Table | Format::Tsv => text::write(&mut Terminal::new(out, look), self),
         }
     }
 }

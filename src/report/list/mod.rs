@@ -10,12 +10,14 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::html::Page;
 use super::terminal::{NORMAL, Terminal};
 use super::{Format, Look, json};
+use crate::check::{self, Coverage, Request};
 use crate::demangle::Demangler;
 use crate::inventory::{Depth, Inventory, Problem};
 pub(crate) use filter::Filter;
-pub(super) use overview::Overview;
+pub(super) use overview::{Overview, totals, unexplained};
 use sizes::Sizes;
 
 /// The views asked for; with none, a listing is the overview.
@@ -103,6 +105,21 @@ impl Listing {
                 json::write(out, &Document { inventory: &self.inventory, sizes })
             }
             Format::Tsv => tsv::write(out, &self.inventory, self.views, self.demangler),
+            Format::Html => {
+                let Self { inventory, demangler, .. } = self;
+                let coverage = match self.is_narrowed {
+                    true => Coverage::default(),
+                    false => check::judge(inventory, &Request::default(), &|_| None).coverage,
+                };
+                Page {
+                    inventory,
+                    coverage: &coverage,
+                    judgement: None,
+                    demangler: *demangler,
+                    look,
+                }
+                .write(out)
+            }
             _ => self.write_text(&mut Terminal::new(out, look)),
         }
     }
@@ -134,7 +151,7 @@ impl Listing {
             }
         }
         terminal.excluded(&inventory.excluded)?;
-        terminal.notes(&overview::unexplained(inventory))?;
+        terminal.notes(&unexplained(inventory))?;
         terminal.notes(&inventory.notes)?;
         terminal.paragraph();
         terminal.problems(&inventory.problems)

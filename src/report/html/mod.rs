@@ -1,0 +1,209 @@
+//! One offline page. It names no other file, and its content policy lets only our script run.
+
+mod kernels;
+mod sizes;
+
+use std::io::{self, Write};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use sha2::{Digest, Sha256};
+
+use super::findings::{coverage, size_rows, subject, unreadable};
+use super::list::{Overview, totals, unexplained};
+use super::numbers::{counted, grouped};
+use super::terminal::{level_name, located};
+use super::text::markup;
+use super::{Judgement, Look};
+use crate::check::{Coverage, Level, Support};
+use crate::demangle::Demangler;
+use crate::inventory::{Inventory, Problem};
+
+const STYLE: &str = include_str!("page.css");
+const SCRIPT: &str = include_str!("page.js");
+const FINDINGS_SHOWN: usize = 500;
+const FINDINGS_OPEN: usize = 10;
+
+pub(super) struct Page<'a> {
+    pub(super) inventory: &'a Inventory,
+    pub(super) coverage: &'a Coverage,
+    /// Absent from a listing.
+    pub(super) judgement: Option<&'a Judgement<'a>>,
+    pub(super) demangler: Demangler,
+    pub(super) look: Look,
+}
+
+impl Page<'_> {
+    pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let inventory = self.inventory;
+        let (problems, notes, excluded) = match self.judgement.map(|judgement| judgement.report) {
+            Some(report) => (&report.problems, &report.notes, &report.excluded),
+            None => (&inventory.problems, &inventory.notes, &inventory.excluded),
+        };
+        // Browsers hash a script after turning CRLF, which a Windows checkout may give it, into LF.
+        let script = SCRIPT.replace('\r', "");
+        self.write_head(out, &script, problems)?;
+        write_list(out, "Not read", "unread", problems.iter().map(unreadable))?;
+        if let Some(judgement) = self.judgement {
+            self.write_findings(out, judgement)?;
+        }
+        write_coverage(out, self.coverage)?;
+        if let Some(judgement) = self.judgement {
+            write_size_changes(out, judgement)?;
+        }
+        let folds = !self.look.unfolded;
+        sizes::write(out, &Overview::new(inventory, folds))?;
+        kernels::write(out, inventory, folds, self.demangler)?;
+        write_list(out, "Notes", "", notes.iter().chain(&unexplained(inventory)).map(located))?;
+        write_list(out, "Excluded", "", excluded.iter().map(|path| path.join("/")))?;
+        let version = env!("CARGO_PKG_VERSION");
+        writeln!(
+            out,
+            "<footer>fatscope {version}</footer>\n<script>{script}</script>\n</body>\n</html>"
+        )
+    }
+
+    fn write_head(
+        &self,
+        out: &mut dyn Write,
+        script: &str,
+        problems: &[Problem],
+    ) -> io::Result<()> {
+        let title = match self.judgement {
+            Some(judgement) => markup(&judgement.title()),
+            None => markup(&format!("list {}", subject(self.inventory))),
+        };
+        let script_hash = BASE64.encode(Sha256::digest(script));
+        writeln!(
+            out,
+            r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>fatscope {title}</title>
+<style>{STYLE}</style>
+</head>
+<body>
+<h1>fatscope <span>{title}</span></h1>"#
+        )?;
+        let verdict = self.judgement.map(Judgement::verdict).or_else(|| {
+            let unread = format!("{} could not be read", counted(problems.len(), "part"));
+            (!problems.is_empty()).then_some(("incomplete", unread))
+        });
+        if let Some((verdict, summary)) = verdict {
+            writeln!(
+                out,
+                r#"<p><strong class="verdict {verdict}">{verdict}</strong> {summary}</p>"#
+            )?;
+        }
+        let contents = match self.inventory.binaries[..] {
+            [] => "no device code".to_owned(),
+            _ => totals(self.inventory),
+        };
+        let request = self.judgement.iter().flat_map(|judgement| &judgement.report.preamble);
+        request
+            .chain([&contents])
+            .try_for_each(|line| writeln!(out, r#"<p class="faint">{}</p>"#, markup(line)))
+    }
+
+    fn write_findings(&self, out: &mut dyn Write, judgement: &Judgement) -> io::Result<()> {
+        let findings = judgement.findings();
+        if findings.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "<h2>Findings</h2>")?;
+        let (shown, folded) = self.look.fold(&findings, FINDINGS_SHOWN);
+        for (index, finding) in shown.iter().enumerate() {
+            let open =
+                if finding.level == Level::Error && index < FINDINGS_OPEN { " open" } else { "" };
+            let (level, rule, message) =
+                (level_name(finding.level), finding.rule, markup(&finding.message));
+            writeln!(
+                out,
+                r#"<details class="{level}"{open}><summary><b>{level}[{rule}]</b> {message}</summary>"#
+            )?;
+            for detail in judgement.details(finding, 200) {
+                writeln!(
+                    out,
+                    r#"<p><span class="faint">{}</span>{}</p>"#,
+                    detail.label,
+                    markup(&detail.text)
+                )?;
+            }
+            writeln!(out, "</details>")?;
+        }
+        if !folded.is_empty() {
+            writeln!(
+                out,
+                r#"<p class="faint">... and {} more (--all shows them)</p>"#,
+                grouped(folded.len())
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn write_list(
+    out: &mut dyn Write,
+    title: &str,
+    class: &str,
+    items: impl Iterator<Item = String>,
+) -> io::Result<()> {
+    let mut items = items.peekable();
+    if items.peek().is_none() {
+        return Ok(());
+    }
+    writeln!(out, r#"<h2>{title}</h2><ul class="{class}">"#)?;
+    items.try_for_each(|item| writeln!(out, "<li>{}</li>", markup(&item)))?;
+    writeln!(out, "</ul>")
+}
+
+fn write_coverage(out: &mut dyn Write, matrix: &Coverage) -> io::Result<()> {
+    if matrix.rows.is_empty() || matrix.columns.is_empty() {
+        return Ok(());
+    }
+    write!(out, r#"<h2>Coverage</h2><div class="scrolls"><table id="coverage"><tr><td></td>"#)?;
+    matrix
+        .columns
+        .iter()
+        .try_for_each(|name| write!(out, r#"<th scope="col">{}</th>"#, markup(name)))?;
+    for (name, row) in coverage::named_rows(matrix) {
+        write!(out, "</tr>\n<tr><th scope=\"row\">{}</th>", markup(&name))?;
+        for cell in &row.cells {
+            let class = match cell.as_ref().map(|cell| cell.support) {
+                None => "faint",
+                Some(Support::Native) => "native",
+                Some(Support::Jit) => "jit",
+                Some(Support::Partial) => "partial",
+                Some(Support::Missing) => "missing",
+            };
+            write!(out, r#"<td class="{class}">{}</td>"#, coverage::word(cell.as_ref()))?;
+        }
+    }
+    if let Some(drivers) = coverage::oldest_drivers(matrix) {
+        write!(out, "</tr>\n<tr class=\"faint\"><th scope=\"row\">oldest driver</th>")?;
+        drivers.iter().try_for_each(|driver| write!(out, "<td>{}</td>", markup(driver)))?;
+    }
+    writeln!(out, "</tr></table></div>")
+}
+
+fn write_size_changes(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()> {
+    if judgement.report.sizes.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, r#"<h2>Change in size</h2><table id="changes">"#)?;
+    writeln!(
+        out,
+        r#"<tr class="faint"><th>target</th><td>old</td><td>new</td><td>change</td></tr>"#
+    )?;
+    for [target, old, new, change] in size_rows(&judgement.report.sizes) {
+        writeln!(
+            out,
+            "<tr><th>{}</th><td>{old}</td><td>{new}</td><td>{change}</td></tr>",
+            markup(&target)
+        )?;
+    }
+    writeln!(out, "</table>")
+}
