@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 // Each module uses only the ones above it.
+mod bytes;
 mod demangle;
 mod pattern;
 mod target;
@@ -9,6 +10,10 @@ mod target;
 mod inventory;
 mod limits;
 mod storage;
+
+mod codec;
+
+mod image;
 
 mod package;
 

@@ -204,3 +204,9 @@ pub(crate) enum Hollow {
     /// Traps at once.
     Trap,
 }
+
+impl Body {
+    pub(crate) fn new(bytes: usize, hollow: Option<Hollow>) -> Self {
+        Self { bytes: bytes.try_into().unwrap_or(u32::MAX), hollow }
+    }
+}

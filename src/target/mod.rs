@@ -9,6 +9,7 @@ mod intel;
 mod label;
 mod nvidia;
 mod products;
+mod triple;
 mod version;
 
 use std::fmt;

@@ -1,0 +1,143 @@
+//! NVIDIA machine code.
+
+use memchr::memmem;
+use object::LittleEndian as LE;
+use object::elf::{SHT_NOTE, SHT_SYMTAB, STB_GLOBAL, STT_FUNC};
+
+use super::elf::{Elf, is_defined};
+use super::{Contents, Kernel, NameAllowance};
+use crate::bytes::{Fields, Parsed, Unreadable};
+use crate::codec::Step;
+use crate::inventory::{Body, Depth, Hollow, Image, Kind};
+use crate::target::{NvArch, Suffix, Target, Version};
+
+pub(super) const MACHINE: u16 = 190;
+const HEADER_BYTES: usize = 64;
+const IS_ENTRY: u8 = 0x10;
+
+/// How both string tables open. The section names come first, and the symbol names right after.
+const STRING_TABLE_OPENING: &[u8] = b"\0.shstrtab\0.strtab\0.symtab\0";
+/// Every kernel, and nothing else, has a section for its parameters.
+const PARAMETER_SECTION: &[u8] = b"\0.nv.constant0.";
+const TOOLKIT_BANNER: &[u8] = b"Cuda compilation tools, release ";
+
+/// What the ELF header alone says. It never shows an `f` suffix, nor an `a` from CUDA 13.
+fn describe(bytes: &[u8]) -> Parsed<Image> {
+    let (abi, flags) = (bytes.u8_at(8)?, bytes.u32_at(48)?);
+    let (number, exact) = match abi {
+        ..=7 => (flags & 0xff, flags & 0x800),
+        8 => (flags >> 8 & 0xff, flags & 8),
+        _ => return Err(Unreadable::unknown(format_args!("cubin ABI version {abi}"))),
+    };
+    let suffix = if exact == 0 { Suffix::Plain } else { Suffix::Exact };
+    let mut image = Image::new(Target::Sm(NvArch { number, suffix }), Kind::Cubin);
+    image.version = Some(Version::new(abi.into(), 0));
+    image.unlinked = bytes.u16_at(16)? == object::elf::ET_REL.0;
+    let release = bytes.u16_at(20)?;
+    image.toolkit = (abi <= 7 && release >= 10).then(|| Version::new(release / 10, release % 10));
+    Ok(image)
+}
+
+pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
+    let elf = Elf::parse(bytes)?;
+    let mut image = describe(bytes)?;
+    for section in elf.sections() {
+        match section.sh_type.get(LE) {
+            SHT_NOTE => read_tool_note(elf.data(section)?, &mut image),
+            kind if kind.0 == 0x7000_0086 => read_compatibility(elf.data(section)?, &mut image),
+            _ => {}
+        }
+    }
+    if depth == Depth::Targets {
+        return Ok(Contents { image, kernels: None });
+    }
+
+    let table = elf.symbols(SHT_SYMTAB)?;
+    if table.is_empty() {
+        return Err(Unreadable::because("it has no symbol table"));
+    }
+    let mut allowance = NameAllowance::for_bytes(bytes);
+    let mut kernels = Vec::new();
+    for (index, symbol) in table.iter().enumerate() {
+        if symbol.st_type() != STT_FUNC || !is_defined(symbol) {
+            continue;
+        }
+        if symbol.st_other.0 & IS_ENTRY == 0 {
+            image.device_functions |= symbol.st_bind() == STB_GLOBAL;
+            continue;
+        }
+        let mut kernel = Kernel::named(allowance.spend(table.symbol_name(LE, symbol)?)?);
+        if depth == Depth::Bodies {
+            kernel.body = Some(body(elf.symbol_data(&table, index)?, image.target));
+        }
+        kernels.push(kernel);
+    }
+    Ok(Contents { image, kernels: Some(kernels) })
+}
+
+/// Reads the names from the section name table at the start, so that decompression can stop there.
+pub(crate) fn read_start(start: &[u8]) -> Parsed<Step<Contents<'_>>> {
+    let is_usual = super::kind_of(start) == Some(Kind::Cubin)
+        && start.get(HEADER_BYTES..).is_some_and(|rest| rest.starts_with(STRING_TABLE_OPENING));
+    if !is_usual {
+        return Ok(Step::NeedAll);
+    }
+    let more = Step::Need(start.len() + start.len() / 2);
+    let rest = &start[HEADER_BYTES + 1..];
+    let Some(length) = memmem::find(rest, STRING_TABLE_OPENING) else { return Ok(more) };
+
+    let mut image = describe(start)?;
+    if image.toolkit.is_none() {
+        // The note follows the symbols, which take less room than the section names.
+        image.toolkit = toolkit(&rest[length..]);
+        if image.toolkit.is_none() && start.len() < length * 4 + 4096 {
+            return Ok(more);
+        }
+    }
+    let names = &rest[..=length];
+    let name = |at| names.c_string((at + PARAMETER_SECTION.len()) as u64).map(Kernel::named);
+    let kernels: Vec<_> = memmem::find_iter(names, PARAMETER_SECTION).map(name).collect::<Parsed<_>>()?;
+    // Only the symbols tell a link stub from a device library.
+    Ok(if kernels.is_empty() { Step::NeedAll } else { Step::Done(Contents { image, kernels: Some(kernels) }) })
+}
+
+fn word_after<'a>(text: &'a [u8], opening: &[u8]) -> Option<&'a str> {
+    let rest = &text[memmem::find(text, opening)? + opening.len()..];
+    str::from_utf8(rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'.').next()?).ok()
+}
+
+fn toolkit(bytes: &[u8]) -> Option<Version> {
+    Version::parse(word_after(bytes, TOOLKIT_BANNER)?)
+}
+
+/// `.note.nv.tkinfo` has the assembler's banner and options, the only place that shows an `f`.
+fn read_tool_note(note: &[u8], image: &mut Image) {
+    let note = &note[..note.len().min(4096)];
+    image.toolkit = image.toolkit.or_else(|| toolkit(note));
+    if let Target::Sm(arch) = &mut image.target
+        && let Some(asked) = word_after(note, b"-arch sm_").and_then(NvArch::parse)
+        && asked.number == arch.number
+    {
+        arch.suffix = arch.suffix.max(asked.suffix);
+    }
+}
+
+/// `.nv.compat` is where CUDA 13 marks an `a` target.
+fn read_compatibility(records: &[u8], image: &mut Image) {
+    if let Target::Sm(arch) = &mut image.target
+        && records.as_chunks().0.iter().take(64).any(|record| *record == [2, 9, 1, 0])
+    {
+        arch.suffix = Suffix::Exact;
+    }
+}
+
+fn body(code: &[u8], target: Target) -> Body {
+    // From sm_70 an instruction is 16 bytes; the first often just sets up the stack.
+    let wide = matches!(target, Target::Sm(arch) if arch.number >= 70);
+    let hollow = [0, 16].into_iter().filter(|_| wide).find_map(|at| match code.u16_at(at) {
+        Ok(0x794d) => Some(Hollow::Empty),
+        Ok(0x795c) => Some(Hollow::Trap),
+        _ => None,
+    });
+    Body::new(code.len(), hollow)
+}

@@ -1,0 +1,104 @@
+//! What the ELF image formats share. All of them are 64-bit and little-endian.
+
+use object::LittleEndian as LE;
+use object::elf::{self, FileHeader64, SectionHeader64, Sym64};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, SymbolTable};
+
+use super::NameAllowance;
+use crate::bytes::{Fields, Parsed, Unreadable};
+
+pub(crate) const MAGIC: &[u8] = b"\x7fELF";
+
+type Header = FileHeader64<LE>;
+pub(super) type Section = SectionHeader64<LE>;
+pub(super) type Symbol = Sym64<LE>;
+
+pub(super) struct Elf<'a> {
+    bytes: &'a [u8],
+    pub(super) header: &'a Header,
+    sections: SectionTable<'a, Header>,
+}
+
+impl<'a> Elf<'a> {
+    /// Fails unless everything that the headers describe lies within `bytes`.
+    pub(super) fn parse(bytes: &'a [u8]) -> Parsed<Self> {
+        extent(bytes)?;
+        let header = Header::parse(bytes)?;
+        let sections = header.sections(LE, bytes)?;
+        if sections.is_empty() {
+            return Err(Unreadable::because("it has no section table"));
+        }
+        Ok(Self { bytes, header, sections })
+    }
+
+    pub(super) fn is_relocatable(&self) -> bool {
+        self.header.e_type(LE) == elf::ET_REL
+    }
+
+    pub(super) fn sections(&self) -> impl Iterator<Item = &'a Section> + use<'a> {
+        self.sections.iter()
+    }
+
+    /// Every section with its name.
+    pub(super) fn named_sections(&self) -> Parsed<Vec<(&'a [u8], &'a Section)>> {
+        let mut allowance = NameAllowance::for_bytes(self.bytes);
+        let name = |section| self.sections.section_name(LE, section);
+        self.sections().map(|section| Ok((allowance.spend(name(section)?)?, section))).collect()
+    }
+
+    pub(super) fn data(&self, section: &Section) -> Parsed<&'a [u8]> {
+        Ok(section.data(LE, self.bytes)?)
+    }
+
+    pub(super) fn symbols(&self, kind: elf::SectionType) -> Parsed<SymbolTable<'a, Header>> {
+        Ok(self.sections.symbols(LE, self.bytes, kind)?)
+    }
+
+    /// The bytes of the symbol at `index` of `table`.
+    pub(super) fn symbol_data(&self, table: &SymbolTable<'a, Header>, index: usize) -> Parsed<&'a [u8]> {
+        let index = object::SymbolIndex(index);
+        let symbol = table.symbol(index)?;
+        let section = table.symbol_section(LE, symbol, index)?.ok_or(Unreadable::TRUNCATED)?;
+        let section = self.sections.section(section)?;
+        let offset = symbol.st_value.get(LE).wrapping_sub(section.sh_addr(LE));
+        self.data(section)?.slice(offset, symbol.st_size.get(LE))
+    }
+
+    /// The owner, type and contents of each note in a section.
+    pub(super) fn notes(&self, section: &Section) -> Parsed<Vec<(&'a [u8], u32, &'a [u8])>> {
+        let mut found = Vec::new();
+        let mut notes = object::read::elf::NoteIterator::<Header>::new(LE, 4, self.data(section)?)?;
+        while let Some(note) = notes.next()? {
+            found.push((note.name(), note.n_type(LE).0, note.desc()));
+            if found.len() == 64 {
+                break;
+            }
+        }
+        Ok(found)
+    }
+}
+
+pub(super) fn is_defined(symbol: &Symbol) -> bool {
+    symbol.st_shndx.get(LE) != elf::SHN_UNDEF
+}
+
+/// The length of the ELF image that `bytes` starts with.
+pub(crate) fn extent(bytes: &[u8]) -> Parsed<usize> {
+    let header = Header::parse(bytes)?;
+    let sections = header.section_headers(LE, bytes)?;
+    let segments = header.program_headers(LE, bytes)?;
+    let tables = [
+        (0, size_of::<Header>() as u64),
+        (header.e_shoff(LE), size_of_val(sections) as u64),
+        (header.e_phoff(LE), size_of_val(segments) as u64),
+    ];
+    // NVIDIA's own section types include some that take no room in the file.
+    let standard = sections.iter().filter(|section| {
+        header.e_machine(LE).0 != super::cubin::MACHINE || section.sh_type(LE).0 < 0x7000_0000
+    });
+    let contents = standard.filter_map(|section| section.file_range(LE));
+    let loaded = segments.iter().map(|segment| segment.file_range(LE));
+    let ranges = tables.into_iter().chain(contents).chain(loaded).filter(|&(_, size)| size > 0);
+    let end = ranges.map(|(offset, size)| offset.saturating_add(size)).max();
+    bytes.slice(0, end.unwrap_or(0)).map(<[u8]>::len)
+}

@@ -1,0 +1,39 @@
+//! Targets as LLVM names them: a triple, and perhaps a processor.
+
+use super::{AmdId, IntelIp, Label, NvArch, Target};
+
+impl Target {
+    /// `None` for a host triple. `processor` may be empty, or belong to another vendor's image.
+    pub(crate) fn from_triple(triple: &str, processor: &str) -> Option<Self> {
+        let (arch, rest) = triple.split_once('-').unwrap_or((triple, ""));
+        let unnamed = processor.is_empty() || processor.starts_with("generic");
+        let unfamiliar = || Self::Other(Label::new(processor));
+        Some(match arch {
+            "nvptx64" | "nvptx" => {
+                let arch = processor.strip_prefix("sm_").and_then(NvArch::parse);
+                arch.map_or(Self::Nvptx64, Self::Sm)
+            }
+            _ if processor == "amdgcnspirv" => Self::AmdSpirv,
+            _ if arch == "amdgcn" || arch.starts_with("amdgpu") => match AmdId::parse(processor) {
+                Some(id) => Self::Gfx(id),
+                None if unnamed => Self::Amdgcn,
+                None => unfamiliar(),
+            },
+            _ if arch.starts_with("spirv64") && rest.starts_with("amd") => Self::AmdSpirv,
+            "spir64_gen" => {
+                let device = IntelIp::parse(processor.trim_start_matches("intel_gpu_"));
+                device.map_or(Self::Spir64Gen, Self::IntelGpu)
+            }
+            "spir64_x86_64" => Self::Spir64X86,
+            _ if arch == "spir64" || arch.starts_with("spirv64") => Self::Spir64,
+            "spir" | "spirv32" => Self::Other(Label::new("spir")),
+            "spir64_fpga" | "native_cpu" => Self::Other(Label::new(arch)),
+            _ => return None,
+        })
+    }
+
+    /// Whether this is a triple that names no processor.
+    pub(crate) fn lacks_processor(self) -> bool {
+        matches!(self, Self::Nvptx64 | Self::Amdgcn | Self::Spir64Gen)
+    }
+}
