@@ -15,6 +15,10 @@ mod codec;
 
 mod image;
 
+mod host;
+
+mod bundle;
+
 mod package;
 
 mod scan;

@@ -1,0 +1,142 @@
+//! Clang offload bundles, in their binary, section and text forms.
+
+use std::borrow::Cow;
+
+use memchr::memmem;
+
+use super::plausible_count;
+use crate::bytes::{Fields, Parsed, Unreadable, before_nul, to_text};
+use crate::inventory::Runtime;
+use crate::target::{Label, Target};
+
+/// Opens a binary bundle, and the name of each section of a bundled object.
+pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+const TEXT_START: &[u8] = b" __CLANG_OFFLOAD_BUNDLE____START__ ";
+const TEXT_END: &[u8] = b" __CLANG_OFFLOAD_BUNDLE____END__ ";
+const LONGEST_ID: u64 = 1024;
+
+/// `KIND-TRIPLE[-PROCESSOR]`, such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct EntryId<'a>(pub(crate) Cow<'a, str>);
+
+impl<'a> EntryId<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self(to_text(before_nul(bytes)))
+    }
+
+    pub(crate) fn kind(&self) -> &str {
+        self.0.split('-').next().unwrap_or_default()
+    }
+
+    pub(crate) fn runtime(&self) -> Runtime {
+        match self.kind() {
+            "sycl" => Runtime::Sycl,
+            "openmp" => Runtime::OpenMp,
+            "cuda" => Runtime::Cuda,
+            _ => Runtime::Hip,
+        }
+    }
+
+    /// `None` for the host's entry.
+    pub(crate) fn target(&self) -> Option<Target> {
+        let (kind, triple) = self.0.split_once('-').unwrap_or((&self.0, "unknown"));
+        if kind == "host" {
+            return None;
+        }
+        // The triple has three or four fields, and a processor may hold dashes of its own.
+        let marked = ["-gfx", "-amdgcnspirv", "-sm_"].iter().find_map(|mark| triple.find(mark));
+        let processor = match marked {
+            Some(dash) => &triple[dash + 1..],
+            None => triple.splitn(4, '-').nth(3).unwrap_or_default().trim_start_matches("unknown").trim_start_matches('-'),
+        };
+        let other = || Target::Other(Label::new(triple.split('-').next().unwrap_or_default()));
+        Some(Target::from_triple(triple, processor).unwrap_or_else(other))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry<'a> {
+    pub(crate) id: EntryId<'a>,
+    /// From the start of the bundle.
+    pub(crate) offset: u64,
+    pub(crate) size: u64,
+}
+
+impl Entry<'_> {
+    pub(crate) fn bytes<'b>(&self, bundle: &'b [u8]) -> Parsed<&'b [u8]> {
+        if self.size == 0 { Ok(&[]) } else { bundle.slice(self.offset, self.size) }
+    }
+}
+
+/// The table of a binary bundle, and the length it gives the bundle. Needs only the start.
+pub(crate) fn table(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, u64)> {
+    if !bytes.starts_with(MAGIC) {
+        return Err(Unreadable::because("it does not hold an offload bundle"));
+    }
+    let (mut entries, mut at, mut end) = (Vec::new(), 32, 0);
+    for _ in 0..plausible_count(bytes.u64_at(24)?)? {
+        let (offset, size, id_length) = (bytes.u64_at(at)?, bytes.u64_at(at + 8)?, bytes.u64_at(at + 16)?);
+        let id = bytes.slice(at + 24, id_length)?;
+        if id_length > LONGEST_ID || !id.contains(&b'-') || !before_nul(id).iter().all(u8::is_ascii_graphic) {
+            return Err(Unreadable::because("an entry's ID is damaged"));
+        }
+        entries.push(Entry { id: EntryId::new(id), offset, size });
+        at += 24 + id_length;
+        end = end.max(if size == 0 { 0 } else { offset.saturating_add(size) });
+    }
+    Ok((entries, end.max(at)))
+}
+
+/// The entries of the binary bundle that `bytes` starts with, and its length.
+pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
+    let (entries, length) = table(bytes)?;
+    Ok((entries, bytes.slice(0, length)?.len()))
+}
+
+/// The comment mark of a text bundle, which opens with its first start line.
+pub(crate) fn text_comment(bytes: &[u8]) -> Option<&'static [u8]> {
+    let line = bytes.strip_prefix(b"\n").unwrap_or(bytes);
+    let opens = |mark: &&[u8]| line.strip_prefix(*mark).is_some_and(|rest| rest.starts_with(TEXT_START));
+    [&b"//"[..], b"#", b";"].into_iter().find(opens)
+}
+
+/// The entries of a text bundle whose lines start with `comment`.
+pub(crate) fn parse_text<'a>(bytes: &'a [u8], comment: &[u8]) -> Parsed<Vec<Entry<'a>>> {
+    let (start_line, end_line) = ([comment, TEXT_START].concat(), [b"\n", comment, TEXT_END].concat());
+    let find = |at: usize, text: &[u8]| memmem::find(&bytes[at..], text).map(|found| at + found);
+    let (mut entries, mut at) = (Vec::new(), 0);
+    while let Some(start) = find(at, &start_line) {
+        let id = start + start_line.len();
+        let body = find(id, b"\n").ok_or(Unreadable::TRUNCATED)? + 1;
+        at = find(body, &end_line).ok_or(Unreadable::TRUNCATED)?;
+        let id = EntryId::new(bytes[id..body].trim_ascii_end());
+        entries.push(Entry { id, offset: body as u64, size: (at - body) as u64 });
+        plausible_count(entries.len() as u64)?;
+    }
+    Ok(entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_id_gives_its_target() {
+        for (id, target) in [
+            ("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+:sramecc-", "gfx90a:sramecc-:xnack+"),
+            ("hip-amdgcn-amd-amdhsa-gfx9-4-generic", "gfx9-4-generic"),
+            ("hcc-amdgcn-amd-amdhsa-unknown-gfx803\0", "gfx803"),
+            ("hipv4-amdgpu9.0a-amd-amdhsa--gfx90a", "gfx90a"),
+            ("hipv4-amdgcn-amd-amdhsa--gfx1499", "gfx1499"),
+            ("hip-spirv64-amd-amdhsa--amdgcnspirv", "amdgcnspirv"),
+            ("openmp-nvptx64-nvidia-cuda-sm_90a", "sm_90a"),
+            ("sycl-spir64-unknown-unknown", "spir64"),
+            ("sycl-spir64_gen-unknown-unknown-pvc", "intel_gpu_pvc"),
+            ("sycl-spir64_gen-unknown-unknown--bmg_g21", "intel_gpu_bmg_g21"),
+            ("sycl-spir64_gen-unknown-unknown", "spir64_gen"),
+        ] {
+            assert_eq!(EntryId::new(id.as_bytes()).target().unwrap().to_string(), target, "{id}");
+        }
+        assert_eq!(EntryId::new(b"host-x86_64-unknown-linux--").target(), None);
+    }
+}

@@ -1,0 +1,120 @@
+//! NVIDIA fat binaries: a container header, then an entry per image.
+
+use super::{Stored, plausible_count};
+use crate::bytes::{Fields, Parsed, Unreadable, leading_zeros};
+use crate::codec::Packed;
+use crate::inventory::{Codec, Image, Kind};
+use crate::target::{NvArch, Suffix, Target, Version};
+
+/// The magic number alone, and with the only version and header size there has been.
+pub(crate) const MAGIC: &[u8] = b"\x50\xed\x55\xba";
+pub(crate) const OPENING: &[u8] = b"\x50\xed\x55\xba\x01\x00\x10\x00";
+const ENTRY_HEADER_BYTES: u64 = 64;
+
+const KIND_PTX: u16 = 1;
+const KIND_CUBIN: u16 = 2;
+const KIND_LTO_IR: u16 = 8;
+const KIND_CONCATENATED: u16 = 0x100;
+
+const FLAG_LZ4: u64 = 0x2000;
+const FLAG_ZSTD: u64 = 0x8000;
+const FLAG_OBFUSCATED: u64 = 0x1_0000;
+const FLAG_EXACT: u64 = 0x10_0000;
+const FLAG_FAMILY: u64 = 0x20_0000;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Entry<'a> {
+    /// At least `ENTRY_HEADER_BYTES` long.
+    header: &'a [u8],
+    /// With its padding.
+    payload: &'a [u8],
+}
+
+/// The entries of the container that `bytes` starts with, and its length. They must fill it exactly.
+pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
+    if bytes.slice(0, 8)? != OPENING {
+        return Err(Unreadable::unknown(format_args!("fat binary version {}", bytes.u16_at(4)?)));
+    }
+    let mut rest = bytes.slice(16, bytes.u64_at(8)?)?;
+    let length = 16 + rest.len();
+    let mut entries = Vec::new();
+    while !rest.is_empty() {
+        let header = rest.slice(0, rest.u32_at(4)?.into())?;
+        header.slice(0, ENTRY_HEADER_BYTES)?;
+        let payload = rest.slice(header.len() as u64, header.u64_at(8)?)?;
+        rest = &rest[header.len() + payload.len()..];
+        entries.push(Entry { header, payload });
+        plausible_count(entries.len() as u64)?;
+    }
+    Ok((entries, length))
+}
+
+impl<'a> Entry<'a> {
+    fn flags(self) -> u64 {
+        self.header.u64_at(40).unwrap_or_default()
+    }
+
+    pub(crate) fn is_concatenated(self) -> bool {
+        self.header.u16_at(0) == Ok(KIND_CONCATENATED)
+    }
+
+    /// Whether only NVIDIA's tools can read the payload.
+    pub(crate) fn is_opaque(self) -> bool {
+        self.header.u16_at(0) == Ok(KIND_LTO_IR) || self.flags() & FLAG_OBFUSCATED != 0
+    }
+
+    pub(crate) fn stored(self) -> Parsed<Stored<'a>> {
+        let compressed_size = self.header.u32_at(16)?;
+        let codec = match self.flags() & (FLAG_LZ4 | FLAG_ZSTD) {
+            0 if compressed_size == 0 => return Ok(Stored::Plain(self.payload)),
+            FLAG_LZ4 => Codec::Lz4,
+            FLAG_ZSTD => Codec::Zstd,
+            _ => return Err(Unreadable::unknown("compression")),
+        };
+        let stream = self.payload.slice(0, compressed_size.into())?;
+        Ok(Stored::Packed(Packed { codec, stream, size: self.header.u64_at(56)? }))
+    }
+
+    /// What the header says. The driver goes by it, and only it shows every `a` and `f`.
+    pub(crate) fn describe(self) -> Parsed<Image> {
+        let suffix = match self.flags() {
+            flags if flags & FLAG_EXACT != 0 => Suffix::Exact,
+            flags if flags & FLAG_FAMILY != 0 => Suffix::Family,
+            _ => Suffix::Plain,
+        };
+        let arch = NvArch { number: self.header.u32_at(28)?, suffix };
+        let mut image = match self.header.u16_at(0)? {
+            KIND_PTX => Image::new(Target::Compute(arch), Kind::Ptx),
+            KIND_CUBIN => Image::new(Target::Sm(arch), Kind::Cubin),
+            KIND_LTO_IR => Image::new(Target::Lto(arch), Kind::LtoIr),
+            kind => return Err(Unreadable::unknown(format_args!("entry kind {kind:#x}"))),
+        };
+        if image.kind == Kind::Ptx {
+            image.version = Some(Version::new(self.header.u16_at(26)?, self.header.u16_at(24)?));
+        }
+        Ok(image)
+    }
+
+    /// The headers of a concatenated entry's members, with where each lies once decompressed.
+    pub(crate) fn members(self) -> Parsed<Vec<(Self, u64, u64)>> {
+        let table = self.header.tail(self.header.u32_at(20)?.into())?;
+        let mut rest = table.slice(0, table.u32_at(4)?.into())?.tail(8)?;
+        let mut members = Vec::new();
+        for _ in 0..plausible_count(table.u32_at(0)?.into())? {
+            let string_end = |field: u64| -> Parsed<u64> {
+                let (offset, length) = (rest.u32_at(field)?, rest.u32_at(field + 4)?);
+                Ok(if offset == 0 { 0 } else { u64::from(offset) + u64::from(length) + 1 })
+            };
+            let options = u64::from(rest.u32_at(20)?);
+            let options_end = if options == 0 { 0 } else { string_end(options)?.max(options + 8) };
+            let length = ENTRY_HEADER_BYTES.max(string_end(32)?).max(options_end).next_multiple_of(8);
+            let header = rest.slice(0, length)?;
+            members.push((Self { header, payload: &[] }, header.u32_at(4)?.into(), header.u64_at(8)?));
+            rest = &rest[header.len()..];
+        }
+        if leading_zeros(rest) < rest.len() {
+            return Err(Unreadable::because("its table of members holds more than it counts"));
+        }
+        Ok(members)
+    }
+}

@@ -1,0 +1,59 @@
+//! AdaptiveCpp's container (HCF): a tree written as text, a marker, then the images.
+
+use memchr::memmem;
+
+use super::{Description, Part, Stored, plausible_count};
+use crate::bytes::{Fields, Parsed, Unreadable, to_text};
+use crate::target::Target;
+
+/// How the marker ends, after `__acpp` or the older `__hipsycl`.
+pub(crate) const MARKER: &[u8] = b"_hcf_binary_appendix";
+const DEEPEST_NODE: usize = 32;
+
+/// The text that ends in the marker at `at`. `None` for the marker's own string in the runtime.
+pub(crate) fn text_before(bytes: &[u8], at: usize) -> Option<&[u8]> {
+    let before = &bytes[..at];
+    let before = before.strip_suffix(b"__acpp").or_else(|| before.strip_suffix(b"__hipsycl"))?;
+    let is_text = |byte: &&u8| byte.is_ascii_graphic() || b" \n".contains(byte);
+    let text = &before[before.len() - before.iter().rev().take_while(is_text).count()..];
+    let start = memmem::rfind(text, b"generator=").filter(|_| text.ends_with(b"\n"))?;
+    Some(&text[start..])
+}
+
+/// The images in `appendix`, and how much of it they take.
+pub(crate) fn parse<'a>(text: &'a [u8], appendix: &'a [u8]) -> Parsed<(Vec<Part<'a>>, usize)> {
+    let mut nodes: Vec<&[u8]> = Vec::new();
+    let (mut kernels, mut binaries) = (Vec::new(), Vec::new());
+    let (mut start, mut size) = (None, None);
+    for line in text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii) {
+        let number = |key: &[u8]| to_text(line.strip_prefix(key)?).parse::<u64>().ok();
+        if let Some(name) = line.strip_prefix(b"{.") {
+            if nodes == [b"kernels"] {
+                kernels.push(name);
+            }
+            nodes.push(name);
+        } else if line.starts_with(b"}.") && nodes.pop() == Some(b"__binary") {
+            let (start, size) = start.take().zip(size.take()).ok_or(Unreadable::TRUNCATED)?;
+            binaries.push((nodes.first().copied(), appendix.slice(start, size)?, (start + size) as usize));
+            plausible_count(binaries.len() as u64)?;
+        } else if nodes.last().is_some_and(|node| *node == b"__binary") {
+            (start, size) = (number(b"start=").or(start), number(b"size=").or(size));
+        }
+        if nodes.len() > DEEPEST_NODE {
+            break;
+        }
+    }
+    if !nodes.is_empty() {
+        return Err(Unreadable::because("its nodes are not balanced"));
+    }
+    let length = binaries.iter().map(|(.., end)| *end).max().unwrap_or(0);
+    let part = |(root, image, _): (Option<&[u8]>, _, _)| match root {
+        Some(b"images") => {
+            let description = Description { kernels: std::mem::take(&mut kernels), ..Description::default() };
+            Part::described(Stored::Plain(image), Some(Target::Generic), description)
+        }
+        // Explicit multipass: PTX or a HIP bundle, which names its own target and kernels.
+        _ => Part::plain(image, None),
+    };
+    Ok((binaries.into_iter().map(part).collect(), length))
+}

@@ -1,0 +1,45 @@
+//! LLVM's OffloadBinary, which the new offload driver puts in `.llvm.offloading`.
+
+use super::plausible_count;
+use crate::bytes::{Fields, Parsed, Unreadable, to_text};
+use crate::host::offload_entries::runtime_of;
+use crate::inventory::Runtime;
+use crate::target::{Label, Target};
+
+pub(crate) const MAGIC: &[u8] = b"\x10\xff\x10\xad";
+const ENTRY_BYTES: u64 = 40;
+const LONGEST_VALUE: usize = 256;
+
+#[derive(Debug)]
+pub(crate) struct Entry<'a> {
+    pub(crate) runtime: Option<Runtime>,
+    pub(crate) label: Option<Target>,
+    /// The stated image kind can be 0, so only the bytes tell what this is.
+    pub(crate) image: &'a [u8],
+}
+
+/// The entries of the binary that `bytes` starts with, and its length.
+pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
+    let (count, string_bytes) = match bytes.u32_at(4)? {
+        1 => (1, 16),
+        2 => (plausible_count(bytes.u64_at(24)?)?, 24),
+        version => return Err(Unreadable::unknown(format_args!("OffloadBinary version {version}"))),
+    };
+    let binary = bytes.slice(0, bytes.u64_at(8)?)?;
+    let mut entries = Vec::new();
+    for entry in binary.slice(binary.u64_at(16)?, count * ENTRY_BYTES)?.chunks_exact(ENTRY_BYTES as usize) {
+        let strings = binary.slice(entry.u64_at(8)?, plausible_count(entry.u64_at(16)?)? * string_bytes)?;
+        let value = |key: &[u8]| {
+            let string = |pair: &[u8], field| binary.short_string(pair.u64_at(field).ok()?, LONGEST_VALUE).ok();
+            let mut pairs = strings.chunks_exact(string_bytes as usize).take(64);
+            pairs.find(|pair| string(pair, 0) == Some(key)).and_then(|pair| string(pair, 8)).map(to_text)
+        };
+        let label = value(b"triple").map(|triple| {
+            let cpu = || Target::Other(Label::new(triple.split('-').next().unwrap_or_default()));
+            Target::from_triple(&triple, &value(b"arch").unwrap_or_default()).unwrap_or_else(cpu)
+        });
+        let image = binary.slice(entry.u64_at(24)?, entry.u64_at(32)?)?;
+        entries.push(Entry { runtime: runtime_of(entry.u16_at(2)?), label, image });
+    }
+    Ok((entries, binary.len()))
+}

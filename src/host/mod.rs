@@ -1,0 +1,175 @@
+//! Host files (ELF, PE and COFF): their sections, pointers, libraries and registered kernels.
+
+pub(crate) mod links;
+pub(crate) mod literals;
+pub(crate) mod offload_entries;
+mod pointers;
+pub(crate) mod registration;
+
+use std::sync::OnceLock;
+
+use object::{Object, ObjectKind, ObjectSection, ObjectSegment, SectionFlags, SectionKind};
+
+use crate::bytes::{Fields, Parsed, Unreadable};
+use crate::image::{ELF_MAGIC, NameAllowance};
+use crate::inventory::Format;
+
+/// Whether a file that starts with `head` is a host file, or what is left of one.
+pub(crate) fn is_host(head: &[u8]) -> bool {
+    let is_cut_elf = !head.is_empty() && ELF_MAGIC.starts_with(head);
+    head.starts_with(ELF_MAGIC) || is_cut_elf || is_pe(head) || is_coff(head)
+}
+
+fn is_pe(head: &[u8]) -> bool {
+    let signature = head.u32_at(0x3c).and_then(|offset| head.array(offset.into()));
+    match signature {
+        Ok(signature) => head.starts_with(b"MZ") && signature == *b"PE\0\0",
+        // Cut before its signature: trust only the DOS stubs that today's linkers write.
+        Err(_) => [b"MZ\x90\0", b"MZx\0"].iter().any(|stub| head.starts_with(*stub)),
+    }
+}
+
+/// COFF has no magic number, so this asks for a 64-bit machine and a plausible first section.
+fn is_coff(head: &[u8]) -> bool {
+    const BIG_OBJECT: &[u8] = b"\xc7\xa1\xba\xd1\xee\xba\xa9\x4b";
+    let is_plain = matches!(head.u16_at(0), Ok(0x8664 | 0xaa64))
+        && head.u16_at(16) == Ok(0)
+        && head.get(20).is_none_or(u8::is_ascii_graphic);
+    is_plain || (head.starts_with(b"\0\0\xff\xff") && head.slice(12, 8) == Ok(BIG_OBJECT))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Holds {
+    Code,
+    Data,
+    /// Symbols, relocations, debugging and unwinding information.
+    Tables,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Section<'a> {
+    pub(crate) name: &'a [u8],
+    /// Where it is loaded. In an object file, where it lies in the file; otherwise 0 if not loaded.
+    pub(crate) address: u64,
+    pub(crate) bytes: &'a [u8],
+    pub(crate) holds: Holds,
+}
+
+pub(crate) struct Host<'a> {
+    pub(crate) bytes: &'a [u8],
+    /// Those with bytes in the file. For a file without a section table, its segments, unnamed.
+    pub(crate) sections: Vec<Section<'a>>,
+    file: object::File<'a>,
+    /// The loaded sections, by address.
+    loaded: Vec<Section<'a>>,
+    relocated: OnceLock<Vec<(u64, u64)>>,
+}
+
+impl<'a> Host<'a> {
+    /// Fails unless every section lies within the file, so a truncated one is never empty.
+    pub(crate) fn parse(bytes: &'a [u8]) -> Parsed<Self> {
+        let file = object::File::parse(bytes)?;
+        let mut sections = sections(&file, bytes)?;
+        if file.sections().next().is_none() {
+            for segment in file.segments() {
+                let (address, bytes) = (segment.address(), segment.data()?);
+                sections.push(Section { name: b"", address, bytes, holds: Holds::Data });
+            }
+        }
+        check_pe_trailers(&file, bytes)?;
+        let total: usize = sections.iter().map(|section| section.bytes.len()).sum();
+        if total / 2 > bytes.len() {
+            return Err(Unreadable::because("its sections overlap"));
+        }
+        let is_loaded = |section: &Section<'_>| section.address != 0 || section.name.is_empty();
+        let mut loaded: Vec<_> = sections.iter().copied().filter(is_loaded).collect();
+        loaded.sort_by_key(|section| section.address);
+        Ok(Self { bytes, sections, file, loaded, relocated: OnceLock::new() })
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        match self.file.kind() {
+            ObjectKind::Relocatable => Format::Object,
+            ObjectKind::Executable => Format::Program,
+            // A position-independent program differs from a library by asking for an interpreter.
+            _ if self.has_section(b".interp") => Format::Program,
+            _ => Format::Library,
+        }
+    }
+
+    pub(crate) fn is_object(&self) -> bool {
+        self.file.kind() == ObjectKind::Relocatable
+    }
+
+    pub(crate) fn is_windows(&self) -> bool {
+        self.file.format() != object::BinaryFormat::Elf
+    }
+
+    /// Whether its tables of pointers can be read: 64-bit and little-endian, as all GPU hosts are.
+    pub(crate) fn has_plain_pointers(&self) -> bool {
+        self.file.is_little_endian() && self.file.architecture().address_size() != Some(object::AddressSize::U32)
+    }
+
+    /// Whether a section has this name, which linking a PE file cuts to eight bytes.
+    pub(crate) fn is_named(&self, section: &Section<'_>, name: &[u8]) -> bool {
+        if !self.is_windows() {
+            return section.name == name;
+        }
+        // COFF orders the pieces of a section by what follows a `$`.
+        let stem = section.name.split(|&byte| byte == b'$').next().unwrap_or_default();
+        stem == name || (stem.len() == 8 && name.starts_with(stem))
+    }
+
+    pub(crate) fn sections_named(&self, name: &[u8]) -> impl Iterator<Item = &Section<'a>> {
+        self.sections.iter().filter(move |section| self.is_named(section, name))
+    }
+
+    pub(crate) fn has_section(&self, name: &[u8]) -> bool {
+        self.sections_named(name).next().is_some()
+    }
+
+    pub(crate) fn section_at(&self, address: u64) -> Option<&Section<'a>> {
+        let after = self.loaded.partition_point(|section| section.address <= address);
+        self.loaded[..after].last().filter(|section| address - section.address < section.bytes.len() as u64)
+    }
+
+    /// The bytes from an address to the end of its section.
+    pub(crate) fn at(&self, address: u64) -> Parsed<&'a [u8]> {
+        let section = self.section_at(address).ok_or(Unreadable::because("a pointer leads nowhere"))?;
+        section.bytes.tail(address - section.address)
+    }
+}
+
+fn sections<'a>(file: &object::File<'a>, bytes: &'a [u8]) -> Parsed<Vec<Section<'a>>> {
+    let mut allowance = NameAllowance::for_bytes(bytes);
+    let mut found = Vec::new();
+    for section in file.sections() {
+        let (name, bytes) = (allowance.spend(section.name_bytes()?)?, section.data()?);
+        if bytes.is_empty() {
+            continue;
+        }
+        let is_table = [&b".debug"[..], b".zdebug", b".eh_frame", b".pdata", b".reloc", b".tgtsym"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix));
+        let holds = match (section.kind(), section.flags()) {
+            (SectionKind::Text, _) => Holds::Code,
+            _ if is_table => Holds::Tables,
+            (_, SectionFlags::Elf { sh_type, .. }) if sh_type != object::elf::SHT_PROGBITS => Holds::Tables,
+            _ => Holds::Data,
+        };
+        let address = pointers::address_of(file, &section);
+        found.push(Section { name, address, bytes, holds });
+    }
+    Ok(found)
+}
+
+/// A PE file's sections are padded, and may be followed by a signature.
+fn check_pe_trailers(file: &object::File<'_>, bytes: &[u8]) -> Parsed<()> {
+    let object::File::Pe64(pe) = file else { return Ok(()) };
+    bytes.tail(pe.section_table().max_section_file_offset())?;
+    if let Some(signature) = pe.data_directory(object::pe::IMAGE_DIRECTORY_ENTRY_SECURITY) {
+        let (offset, size) = signature.address_range();
+        bytes.slice(offset.into(), size.into())?;
+    }
+    Ok(())
+}

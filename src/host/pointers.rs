@@ -1,0 +1,80 @@
+//! Reads pointers as the loader or linker would leave them.
+
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, Relocation, RelocationTarget};
+
+use super::Host;
+use crate::bytes::{Fields, Parsed};
+
+/// An object file's sections are all at address 0, so their file offsets stand in.
+pub(super) fn address_of(file: &object::File<'_>, section: &object::Section<'_, '_>) -> u64 {
+    match file.kind() {
+        ObjectKind::Relocatable => section.file_range().map_or(0, |(offset, _)| offset),
+        _ => section.address(),
+    }
+}
+
+impl<'a> Host<'a> {
+    /// The pointer stored at `address`; 0 if it is null or refers to another file.
+    pub(crate) fn pointer(&self, address: u64) -> Parsed<u64> {
+        let in_place = self.at(address)?.u64_at(0)?;
+        let relocated = self.relocated.get_or_init(|| self.relocate());
+        let found = relocated.binary_search_by_key(&address, |&(place, _)| place);
+        Ok(found.map_or(in_place, |index| relocated[index].1))
+    }
+
+    /// The string that the pointer at `address` leads to.
+    pub(crate) fn string(&self, address: u64) -> Parsed<&'a [u8]> {
+        self.at(self.pointer(address)?)?.c_string(0)
+    }
+
+    /// The bytes between the pair of pointers at `address`, and their own address.
+    pub(crate) fn span(&self, address: u64) -> Parsed<(u64, &'a [u8])> {
+        let (begin, end) = (self.pointer(address)?, self.pointer(address.wrapping_add(8))?);
+        let bytes = if begin == end { &[] } else { self.at(begin)?.slice(0, end.wrapping_sub(begin))? };
+        Ok((begin, bytes))
+    }
+
+    /// The address of the symbol in an object file's relocation, if this file defines it.
+    pub(super) fn symbol_address(&self, relocation: &Relocation) -> Option<u64> {
+        let RelocationTarget::Symbol(index) = relocation.target() else { return None };
+        let symbol = self.file.symbol_by_index(index).ok()?;
+        let section = self.file.section_by_index(symbol.section_index()?).ok()?;
+        let offset = symbol.address().wrapping_sub(section.address());
+        Some(address_of(&self.file, &section).wrapping_add(offset))
+    }
+
+    /// Place and value of each pointer that is not already right in the file. lld leaves zeros there.
+    fn relocate(&self) -> Vec<(u64, u64)> {
+        let mut relocated = Vec::new();
+        // Tables that overlap could otherwise give billions.
+        let most = self.bytes.len() / 8;
+        if self.is_object() {
+            let relocations = self.file.sections().flat_map(|section| {
+                let base = address_of(&self.file, &section);
+                section.relocations().map(move |(offset, relocation)| (base.wrapping_add(offset), relocation))
+            });
+            for (place, relocation) in relocations.take(most).filter(|(_, relocation)| relocation.size() == 64) {
+                let addend = match relocation.has_implicit_addend() {
+                    true => self.at(place).and_then(|bytes| bytes.u64_at(0)).unwrap_or(0),
+                    false => relocation.addend() as u64,
+                };
+                let value = self.symbol_address(&relocation).map(|symbol| symbol.wrapping_add(addend));
+                relocated.push((place, value.unwrap_or(0)));
+            }
+        }
+        let symbols = self.file.dynamic_symbol_table();
+        for (place, relocation) in self.file.dynamic_relocations().into_iter().flatten().take(most) {
+            let base = match relocation.target() {
+                _ if relocation.has_implicit_addend() => continue,
+                RelocationTarget::Symbol(index) => {
+                    let symbol = symbols.as_ref().and_then(|table| table.symbol_by_index(index).ok());
+                    symbol.filter(|symbol| !symbol.is_undefined()).map(|symbol| symbol.address())
+                }
+                _ => Some(0),
+            };
+            relocated.push((place, base.map_or(0, |base| base.wrapping_add_signed(relocation.addend()))));
+        }
+        relocated.sort_unstable();
+        relocated
+    }
+}

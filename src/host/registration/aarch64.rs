@@ -1,0 +1,79 @@
+//! Finds registration calls in AArch64 code, and follows the registers that hold the name.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::{Call, MOST_CALLS_PER_CHUNK};
+use crate::bytes::Fields;
+use crate::host::{Host, Section};
+
+/// `mov w4, #-1`.
+const THREAD_LIMIT: [u8; 4] = 0x1280_0004_u32.to_le_bytes();
+/// In instructions. A page address may be loaded a few calls earlier than it is used.
+const CALL_REACH: usize = 32;
+const PAGE_REACH: usize = 128;
+const NAME_REGISTER: u32 = 2;
+
+pub(super) fn calls(host: &Host<'_>, section: &Section<'_>, range: Range<usize>) -> Vec<Call> {
+    let limits = memmem::find_iter(&section.bytes[range.clone()], &THREAD_LIMIT).map(|at| range.start + at);
+    let call_around = |limit: usize| {
+        let instructions = (limit..).step_by(4).take(CALL_REACH);
+        let (call, function) = instructions.into_iter().find_map(|at| Some((at, branch_target(section, at)?)))?;
+        let callee = import_slot(host, function).unwrap_or(function);
+        Some(Call { callee, arguments: vec![value_before(section, call, NAME_REGISTER, 3)?] })
+    };
+    limits.filter(|at| at % 4 == 0).take(MOST_CALLS_PER_CHUNK).filter_map(call_around).collect()
+}
+
+fn word(section: &Section<'_>, at: usize) -> Option<u32> {
+    section.bytes.u32_at(at as u64).ok()
+}
+
+fn signed(field: u32, bits: u32) -> i64 {
+    i64::from((field << (32 - bits)) as i32 >> (32 - bits))
+}
+
+/// The target of a `b` or `bl`.
+fn branch_target(section: &Section<'_>, at: usize) -> Option<u64> {
+    let word = word(section, at).filter(|word| word >> 26 & 31 == 5)?;
+    Some(section.address.wrapping_add(at as u64).wrapping_add_signed(signed(word, 26) * 4))
+}
+
+/// The address that an `adr` or `adrp` loads.
+fn address(section: &Section<'_>, at: usize) -> Option<u64> {
+    let word = word(section, at).filter(|word| word >> 24 & 31 == 0x10)?;
+    let offset = signed((word >> 5 & 0x7_ffff) << 2 | word >> 29 & 3, 21);
+    let here = section.address.wrapping_add(at as u64);
+    Some(if word >> 31 == 1 { (here & !0xfff).wrapping_add_signed(offset << 12) } else { here.wrapping_add_signed(offset) })
+}
+
+/// The constant in `register` just before `at`, through at most `steps` additions and moves.
+fn value_before(section: &Section<'_>, at: usize, register: u32, steps: u32) -> Option<u64> {
+    for at in (1..=PAGE_REACH).map_while(|back| at.checked_sub(back * 4)) {
+        let word = word(section, at)?;
+        let is_store = word >> 25 & 5 == 4 && word >> 22 & 1 == 0;
+        if branch_target(section, at).is_some() {
+            // Only x19 to x28 survive a call.
+            (register >= 19).then_some(())?;
+        } else if word & 31 == register && !is_store {
+            let from = |source: u32| value_before(section, at, source & 31, steps.checked_sub(1)?);
+            return match word {
+                _ if word >> 22 == 0x244 => Some(from(word >> 5)?.wrapping_add((word >> 10 & 0xfff).into())),
+                _ if word & 0xffe0_ffe0 == 0xaa00_03e0 => from(word >> 16),
+                _ => address(section, at),
+            };
+        }
+    }
+    None
+}
+
+/// The slot that an import's stub jumps through: `adrp x16`, then `ldr x17`, perhaps after `bti`.
+fn import_slot(host: &Host<'_>, function: u64) -> Option<u64> {
+    let section = host.section_at(function)?;
+    let start = (function - section.address) as usize;
+    [start, start + 4].into_iter().find_map(|at| {
+        let load = word(section, at + 4).filter(|word| word & 0xffc0_03ff == 0xf940_0211)?;
+        Some(address(section, at)?.wrapping_add(u64::from(load >> 10 & 0xfff) * 8))
+    })
+}

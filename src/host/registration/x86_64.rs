@@ -1,0 +1,105 @@
+//! Finds registration calls in x86-64 code by their byte patterns, without a disassembler.
+
+use std::ops::Range;
+
+use memchr::memmem;
+use object::{Object, ObjectKind};
+
+use super::{Call, MOST_CALLS_PER_CHUNK};
+use crate::bytes::Fields;
+use crate::host::{Holds, Host, Section};
+
+/// All ten arguments are set up within this many bytes.
+const REACH: usize = 160;
+
+/// Ways to pass -1 as the fifth argument: in `r8d`, or on Windows on the stack.
+const SYSTEM_V_LIMITS: [&[u8]; 3] = [b"\x41\xb8\xff\xff\xff\xff", b"\x41\x83\xc8\xff", b"\x6a\xff\x41\x58"];
+const WINDOWS_LIMITS: [&[u8]; 2] = [b"\xc7\x44\x24\x20\xff\xff\xff\xff", b"\x83\x4c\x24\x20\xff"];
+
+pub(super) fn calls(host: &Host<'_>, section: &Section<'_>, range: Range<usize>) -> Vec<Call> {
+    let code = Code { host, section, is_absolute: host.file.kind() == ObjectKind::Executable && !host.is_windows() };
+    let patterns = if host.is_windows() { &WINDOWS_LIMITS[..] } else { &SYSTEM_V_LIMITS[..] };
+    let limits = patterns.iter().flat_map(|pattern| {
+        let end = section.bytes.len().min(range.end + pattern.len() - 1);
+        memmem::find_iter(&section.bytes[range.start..end], pattern).map(|at| range.start + at)
+    });
+    limits.take(MOST_CALLS_PER_CHUNK).filter_map(|limit| code.call_around(limit)).collect()
+}
+
+struct Code<'h, 'a> {
+    host: &'h Host<'a>,
+    section: &'h Section<'a>,
+    /// Whether addresses may be plain 32-bit immediates.
+    is_absolute: bool,
+}
+
+impl Code<'_, '_> {
+    fn call_around(&self, limit: usize) -> Option<Call> {
+        let mut arguments = Vec::new();
+        let mut at = limit + 4;
+        let callee = loop {
+            if at > limit + REACH {
+                return None;
+            } else if let Some(callee) = self.callee(at) {
+                break callee;
+            } else if let Some((address, length)) = self.loaded_address(at) {
+                arguments.push(address);
+                at += length;
+            } else {
+                at += 1;
+            }
+        };
+        arguments.reverse();
+        // Stop at the call before, whose own name must not be taken for ours. A byte that only
+        // looks like a call is usually part of a displacement.
+        for at in (limit.saturating_sub(REACH)..limit).rev() {
+            let is_displacement = || (3..7).any(|back| self.loaded_address(at.wrapping_sub(back)).is_some());
+            if self.callee(at).is_some() && !is_displacement() {
+                break;
+            }
+            arguments.extend(self.loaded_address(at).map(|(address, _)| address));
+        }
+        Some(Call { callee, arguments })
+    }
+
+    /// The address given by the displacement at `at`, which ends its instruction.
+    fn relative(section: &Section<'_>, at: usize) -> Option<u64> {
+        let displacement = section.bytes.u32_at(at as u64).ok()? as i32;
+        Some(section.address.wrapping_add(at as u64 + 4).wrapping_add_signed(displacement.into()))
+    }
+
+    /// The target of a `call` at `at`, or of a `jmp` that ends a function.
+    fn callee(&self, at: usize) -> Option<u64> {
+        match self.section.bytes.get(at..)? {
+            [0xe8 | 0xe9, ..] => {
+                let function = Self::relative(self.section, at + 1)?;
+                let section = self.host.section_at(function).filter(|section| section.holds == Holds::Code)?;
+                // An import's stub jumps through its slot, perhaps after `endbr64` and `bnd`.
+                let start = (function - section.address) as usize;
+                let jump = [0, 4, 5].into_iter().map(|skip| start + skip).find(|&jump| {
+                    section.bytes.array(jump as u64) == Ok([0xff, 0x25]) && (jump == start || section.bytes[start] == 0xf3)
+                });
+                jump.map_or(Some(function), |jump| Self::relative(section, jump + 2))
+            }
+            [0xff, 0x15 | 0x25, ..] => Self::relative(self.section, at + 2).filter(|&slot| self.is_data(slot)),
+            _ => None,
+        }
+    }
+
+    /// The address that a `lea` or `mov` at `at` puts in a register, and the instruction's length.
+    fn loaded_address(&self, at: usize) -> Option<(u64, usize)> {
+        match self.section.bytes.get(at..)? {
+            [0x48 | 0x4c, 0x8d, operands, ..] if operands & 0xc7 == 5 => {
+                Some((Self::relative(self.section, at + 3)?, 7))
+            }
+            [0xb9 | 0xba, immediate @ ..] if self.is_absolute => {
+                Some((immediate.u32_at(0).ok()?.into(), 5)).filter(|&(address, _)| self.is_data(address))
+            }
+            _ => None,
+        }
+    }
+
+    fn is_data(&self, address: u64) -> bool {
+        self.host.section_at(address).is_some_and(|section| section.holds == Holds::Data)
+    }
+}
