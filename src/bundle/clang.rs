@@ -47,7 +47,12 @@ impl<'a> EntryId<'a> {
         let marked = ["-gfx", "-amdgcnspirv", "-sm_"].iter().find_map(|mark| triple.find(mark));
         let processor = match marked {
             Some(dash) => &triple[dash + 1..],
-            None => triple.splitn(4, '-').nth(3).unwrap_or_default().trim_start_matches("unknown").trim_start_matches('-'),
+            None => triple
+                .splitn(4, '-')
+                .nth(3)
+                .unwrap_or_default()
+                .trim_start_matches("unknown")
+                .trim_start_matches('-'),
         };
         let other = || Target::Other(Label::new(triple.split('-').next().unwrap_or_default()));
         Some(Target::from_triple(triple, processor).unwrap_or_else(other))
@@ -75,9 +80,13 @@ pub(crate) fn table(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, u64)> {
     }
     let (mut entries, mut at, mut end) = (Vec::new(), 32, 0);
     for _ in 0..plausible_count(bytes.u64_at(24)?)? {
-        let (offset, size, id_length) = (bytes.u64_at(at)?, bytes.u64_at(at + 8)?, bytes.u64_at(at + 16)?);
+        let (offset, size, id_length) =
+            (bytes.u64_at(at)?, bytes.u64_at(at + 8)?, bytes.u64_at(at + 16)?);
         let id = bytes.slice(at + 24, id_length)?;
-        if id_length > LONGEST_ID || !id.contains(&b'-') || !before_nul(id).iter().all(u8::is_ascii_graphic) {
+        if id_length > LONGEST_ID
+            || !id.contains(&b'-')
+            || !before_nul(id).iter().all(u8::is_ascii_graphic)
+        {
             return Err(Unreadable::because("an entry's ID is damaged"));
         }
         entries.push(Entry { id: EntryId::new(id), offset, size });
@@ -96,13 +105,15 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
 /// The comment mark of a text bundle, which opens with its first start line.
 pub(crate) fn text_comment(bytes: &[u8]) -> Option<&'static [u8]> {
     let line = bytes.strip_prefix(b"\n").unwrap_or(bytes);
-    let opens = |mark: &&[u8]| line.strip_prefix(*mark).is_some_and(|rest| rest.starts_with(TEXT_START));
+    let opens =
+        |mark: &&[u8]| line.strip_prefix(*mark).is_some_and(|rest| rest.starts_with(TEXT_START));
     [&b"//"[..], b"#", b";"].into_iter().find(opens)
 }
 
 /// The entries of a text bundle whose lines start with `comment`.
 pub(crate) fn parse_text<'a>(bytes: &'a [u8], comment: &[u8]) -> Parsed<Vec<Entry<'a>>> {
-    let (start_line, end_line) = ([comment, TEXT_START].concat(), [b"\n", comment, TEXT_END].concat());
+    let (start_line, end_line) =
+        ([comment, TEXT_START].concat(), [b"\n", comment, TEXT_END].concat());
     let find = |at: usize, text: &[u8]| memmem::find(&bytes[at..], text).map(|found| at + found);
     let (mut entries, mut at) = (Vec::new(), 0);
     while let Some(start) = find(at, &start_line) {

@@ -17,7 +17,8 @@ pub(crate) struct Bundle<'a> {
 
 /// Whether this is a header rather than a word: a small version and method follow the magic.
 pub(crate) fn is_compressed(bytes: &[u8]) -> bool {
-    bytes.starts_with(MAGIC) && [5, 7].iter().all(|&high| bytes.get(high).is_none_or(|&byte| byte == 0))
+    bytes.starts_with(MAGIC)
+        && [5, 7].iter().all(|&high| bytes.get(high).is_none_or(|&byte| byte == 0))
 }
 
 /// The bundle that `bytes` starts with, and its length.

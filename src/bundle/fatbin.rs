@@ -107,9 +107,14 @@ impl<'a> Entry<'a> {
             };
             let options = u64::from(rest.u32_at(20)?);
             let options_end = if options == 0 { 0 } else { string_end(options)?.max(options + 8) };
-            let length = ENTRY_HEADER_BYTES.max(string_end(32)?).max(options_end).next_multiple_of(8);
+            let length =
+                ENTRY_HEADER_BYTES.max(string_end(32)?).max(options_end).next_multiple_of(8);
             let header = rest.slice(0, length)?;
-            members.push((Self { header, payload: &[] }, header.u32_at(4)?.into(), header.u64_at(8)?));
+            members.push((
+                Self { header, payload: &[] },
+                header.u32_at(4)?.into(),
+                header.u64_at(8)?,
+            ));
             rest = &rest[header.len()..];
         }
         if leading_zeros(rest) < rest.len() {

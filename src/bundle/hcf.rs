@@ -34,7 +34,11 @@ pub(crate) fn parse<'a>(text: &'a [u8], appendix: &'a [u8]) -> Parsed<(Vec<Part<
             nodes.push(name);
         } else if line.starts_with(b"}.") && nodes.pop() == Some(b"__binary") {
             let (start, size) = start.take().zip(size.take()).ok_or(Unreadable::TRUNCATED)?;
-            binaries.push((nodes.first().copied(), appendix.slice(start, size)?, (start + size) as usize));
+            binaries.push((
+                nodes.first().copied(),
+                appendix.slice(start, size)?,
+                (start + size) as usize,
+            ));
             plausible_count(binaries.len() as u64)?;
         } else if nodes.last().is_some_and(|node| *node == b"__binary") {
             (start, size) = (number(b"start=").or(start), number(b"size=").or(size));
@@ -49,7 +53,8 @@ pub(crate) fn parse<'a>(text: &'a [u8], appendix: &'a [u8]) -> Parsed<(Vec<Part<
     let length = binaries.iter().map(|(.., end)| *end).max().unwrap_or(0);
     let part = |(root, image, _): (Option<&[u8]>, _, _)| match root {
         Some(b"images") => {
-            let description = Description { kernels: std::mem::take(&mut kernels), ..Description::default() };
+            let description =
+                Description { kernels: std::mem::take(&mut kernels), ..Description::default() };
             Part::described(Stored::Plain(image), Some(Target::Generic), description)
         }
         // Explicit multipass: PTX or a HIP bundle, which names its own target and kernels.

@@ -46,9 +46,11 @@ struct Blob {
 }
 
 fn message_pack<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Parsed<T> {
-    let mut reader = rmp_serde::Deserializer::from_read_ref(&bytes[..bytes.len().min(LARGEST_INDEX)]);
+    let mut reader =
+        rmp_serde::Deserializer::from_read_ref(&bytes[..bytes.len().min(LARGEST_INDEX)]);
     reader.set_max_depth(32);
-    T::deserialize(&mut reader).map_err(|error| format!("truncated or damaged MessagePack ({error})").into())
+    T::deserialize(&mut reader)
+        .map_err(|error| format!("truncated or damaged MessagePack ({error})").into())
 }
 
 pub(crate) fn is_archive(head: &[u8]) -> bool {
@@ -67,14 +69,31 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<Vec<(&str, Vec<Part<'_>>)>> {
     }
     let index: Index<'_> = message_pack(bytes.tail(bytes.u64_at(8)?)?)?;
     let (blobs, is_compressed) = match index.compression_scheme.unwrap_or("none") {
-        "none" => (index.blobs.iter().map(|blob| bytes.slice(blob.offset, blob.size)).collect::<Parsed<_>>()?, false),
+        "none" => (
+            index
+                .blobs
+                .iter()
+                .map(|blob| bytes.slice(blob.offset, blob.size))
+                .collect::<Parsed<_>>()?,
+            false,
+        ),
         "zstd-per-kernel" => (frames(bytes.tail(index.zstd_offset.unwrap_or(u64::MAX))?)?, true),
-        scheme => return Err(Unreadable::unknown(format_args!("kpack compression `{scheme:.40}`"))),
+        scheme => {
+            return Err(Unreadable::unknown(format_args!("kpack compression `{scheme:.40}`")));
+        }
     };
     let part = |(target, slot): (&str, Slot)| {
         let blob: &[u8] = blobs.get(slot.ordinal).ok_or(Unreadable::TRUNCATED)?;
-        let stored = if is_compressed { Stored::Packed(Packed::zstd_frame(blob)?) } else { Stored::Plain(blob) };
-        Ok(Part::Payload(Payload { stored, label: Some(Target::lenient(target)), description: None }))
+        let stored = if is_compressed {
+            Stored::Packed(Packed::zstd_frame(blob)?)
+        } else {
+            Stored::Plain(blob)
+        };
+        Ok(Part::Payload(Payload {
+            stored,
+            label: Some(Target::lenient(target)),
+            description: None,
+        }))
     };
     let mut bundles = Vec::new();
     for (key, targets) in index.toc {

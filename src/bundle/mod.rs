@@ -23,6 +23,8 @@ pub(crate) enum Part<'a> {
     Payload(Payload<'a>),
     /// GCC's PTX modules, which its runtime links into one.
     PtxModules(Vec<&'a [u8]>),
+    /// So many bytes of IR that only its own compiler can read.
+    Opaque(Target, u64),
 }
 
 /// An image, or another wrapper; its bytes say which.
@@ -39,7 +41,11 @@ impl<'a> Part<'a> {
         Self::Payload(Payload { stored: Stored::Plain(bytes), label, description: None })
     }
 
-    pub(crate) fn described(stored: Stored<'a>, label: Option<Target>, description: Description<'a>) -> Self {
+    pub(crate) fn described(
+        stored: Stored<'a>,
+        label: Option<Target>,
+        description: Description<'a>,
+    ) -> Self {
         Self::Payload(Payload { stored, label, description: Some(Box::new(description)) })
     }
 }

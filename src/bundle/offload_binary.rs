@@ -23,16 +23,26 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
     let (count, string_bytes) = match bytes.u32_at(4)? {
         1 => (1, 16),
         2 => (plausible_count(bytes.u64_at(24)?)?, 24),
-        version => return Err(Unreadable::unknown(format_args!("OffloadBinary version {version}"))),
+        version => {
+            return Err(Unreadable::unknown(format_args!("OffloadBinary version {version}")));
+        }
     };
     let binary = bytes.slice(0, bytes.u64_at(8)?)?;
     let mut entries = Vec::new();
-    for entry in binary.slice(binary.u64_at(16)?, count * ENTRY_BYTES)?.chunks_exact(ENTRY_BYTES as usize) {
-        let strings = binary.slice(entry.u64_at(8)?, plausible_count(entry.u64_at(16)?)? * string_bytes)?;
+    for entry in
+        binary.slice(binary.u64_at(16)?, count * ENTRY_BYTES)?.chunks_exact(ENTRY_BYTES as usize)
+    {
+        let strings =
+            binary.slice(entry.u64_at(8)?, plausible_count(entry.u64_at(16)?)? * string_bytes)?;
         let value = |key: &[u8]| {
-            let string = |pair: &[u8], field| binary.short_string(pair.u64_at(field).ok()?, LONGEST_VALUE).ok();
+            let string = |pair: &[u8], field| {
+                binary.short_string(pair.u64_at(field).ok()?, LONGEST_VALUE).ok()
+            };
             let mut pairs = strings.chunks_exact(string_bytes as usize).take(64);
-            pairs.find(|pair| string(pair, 0) == Some(key)).and_then(|pair| string(pair, 8)).map(to_text)
+            pairs
+                .find(|pair| string(pair, 0) == Some(key))
+                .and_then(|pair| string(pair, 8))
+                .map(to_text)
         };
         let label = value(b"triple").map(|triple| {
             let cpu = || Target::Other(Label::new(triple.split('-').next().unwrap_or_default()));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::clang::EntryId;
-use super::{Description, Part, Stored};
+use super::{Description, Payload, Stored};
 use crate::bytes::{Fields, Parsed, Unreadable, to_text};
 use crate::codec::Packed;
 use crate::host::{Holds, Host};
@@ -24,16 +24,26 @@ const MOST_REQUIREMENTS: usize = 256;
 /// Section names vary and PE cuts them short, so descriptors are found by their first eight bytes.
 pub(crate) fn descriptors(host: &Host<'_>) -> Vec<(u64, u8, Target)> {
     let holds_pointers = |name: &[u8]| {
-        name.is_empty() || [&b".data"[..], b".rdata", b".rodata", b".ldata", b".lrodata"].iter().any(|prefix| name.starts_with(prefix))
+        name.is_empty()
+            || [&b".data"[..], b".rdata", b".rodata", b".ldata", b".lrodata"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
     };
     let mut found = Vec::new();
-    for section in host.sections.iter().filter(|section| section.holds == Holds::Data && holds_pointers(section.name)) {
+    for section in host
+        .sections
+        .iter()
+        .filter(|section| section.holds == Holds::Data && holds_pointers(section.name))
+    {
         let skip = if host.is_object() { 0 } else { section.address.wrapping_neg() % 8 };
         let words = section.bytes.tail(skip).unwrap_or_default().as_chunks::<8>().0;
         for (index, word) in words.iter().enumerate() {
             if let [version @ 1..=15, 0, OFFLOAD_KIND_SYCL, ..=15, 0, 0, 0, 0] = *word {
                 let address = section.address.wrapping_add(skip + index as u64 * 8);
-                found.extend(target_at(host, address.wrapping_add(8)).map(|target| (address, version, target)));
+                found.extend(
+                    target_at(host, address.wrapping_add(8))
+                        .map(|target| (address, version, target)),
+                );
             }
         }
     }
@@ -48,7 +58,8 @@ fn target_at(host: &Host<'_>, address: u64) -> Option<Target> {
 /// How many images the toolchain's own list (`.tgtimg`) says there are.
 pub(crate) fn listed_images(host: &Host<'_>) -> usize {
     let records = host.sections_named(b".tgtimg").flat_map(|section| {
-        let offsets = (0..section.bytes.len() / IMAGE_RECORD_BYTES).map(|index| index * IMAGE_RECORD_BYTES);
+        let offsets =
+            (0..section.bytes.len() / IMAGE_RECORD_BYTES).map(|index| index * IMAGE_RECORD_BYTES);
         offsets.map(|offset| section.address.wrapping_add(offset as u64))
     });
     // An incremental link pads the list with zeros.
@@ -59,7 +70,7 @@ pub(crate) fn read_descriptor<'a>(
     host: &Host<'a>,
     (address, version, mut target): (u64, u8, Target),
     allowance: &mut NameAllowance,
-) -> Parsed<Part<'a>> {
+) -> Parsed<Payload<'a>> {
     // Version 3 dropped the manifest that came before the image.
     let spans = address.wrapping_add(match version {
         1 | 2 => 48,
@@ -87,10 +98,12 @@ pub(crate) fn read_descriptor<'a>(
             }
             b"SYCL/device requirements" => {
                 for property in properties.take(MOST_REQUIREMENTS) {
-                    let (name, value) = (allowance.spend(host.string(property)?)?, value(host, property)?);
+                    let (name, value) =
+                        (allowance.spend(host.string(property)?)?, value(host, property)?);
                     if name == b"compile_target" && target == Target::Spir64Gen {
                         let device = to_text(&value[..value.len().min(64)]);
-                        target = IntelIp::parse(device.trim_start_matches("intel_gpu_")).map_or(target, Target::IntelGpu);
+                        target = IntelIp::parse(device.trim_start_matches("intel_gpu_"))
+                            .map_or(target, Target::IntelGpu);
                     }
                     add_requirement(&mut description.requires, name, value);
                 }
@@ -98,19 +111,26 @@ pub(crate) fn read_descriptor<'a>(
             _ => {}
         }
     }
-    Ok(Part::described(stored, Some(target), description))
+    Ok(Payload { stored, label: Some(target), description: Some(Box::new(description)) })
 }
 
 fn records(address: u64, bytes: &[u8], length: usize) -> impl Iterator<Item = u64> + use<> {
     (0..bytes.len() / length).map(move |index| address.wrapping_add((index * length) as u64))
 }
 
-fn entry_names<'a>(host: &Host<'a>, span: u64, allowance: &mut NameAllowance) -> Parsed<Vec<&'a [u8]>> {
+fn entry_names<'a>(
+    host: &Host<'a>,
+    span: u64,
+    allowance: &mut NameAllowance,
+) -> Parsed<Vec<&'a [u8]>> {
     let (entries, bytes) = host.span(span)?;
     // The new driver's entries have a version and a producer where the old ones have their name.
-    let (length, name_field) = if bytes.array(8) == Ok([1, 0, 8, 0, 0, 0, 0, 0]) { (56, 24) } else { (32, 8) };
+    let (length, name_field) =
+        if bytes.array(8) == Ok([1, 0, 8, 0, 0, 0, 0, 0]) { (56, 24) } else { (32, 8) };
     allowance.spend(bytes)?;
-    records(entries, bytes, length).map(|entry| allowance.spend(host.string(entry.wrapping_add(name_field))?)).collect()
+    records(entries, bytes, length)
+        .map(|entry| allowance.spend(host.string(entry.wrapping_add(name_field))?))
+        .collect()
 }
 
 /// A number is kept in the size field; a byte array starts with its length in bits.
@@ -118,7 +138,9 @@ fn value<'a>(host: &Host<'a>, property: u64) -> Parsed<&'a [u8]> {
     let record = host.at(property)?;
     match record.u32_at(16)? {
         1 => record.slice(24, 4),
-        2 => host.at(host.pointer(property.wrapping_add(8))?)?.slice(0, record.u64_at(24)?)?.tail(8),
+        2 => {
+            host.at(host.pointer(property.wrapping_add(8))?)?.slice(0, record.u64_at(24)?)?.tail(8)
+        }
         _ => Ok(&[]),
     }
 }
@@ -140,7 +162,8 @@ pub(super) fn add_requirement(requires: &mut Requirements, name: &[u8], value: &
 
 /// The targets in `.tgtsym`, whose strings read `sycl-TRIPLE[-PROCESSOR].SYMBOL`.
 pub(crate) fn compiled_targets(host: &Host<'_>) -> Vec<Target> {
-    let strings = host.sections_named(b".tgtsym").flat_map(|section| section.bytes.split(|&byte| byte == 0));
+    let strings =
+        host.sections_named(b".tgtsym").flat_map(|section| section.bytes.split(|&byte| byte == 0));
     let ids = strings.filter_map(|string| Some(&string[..memchr::memchr(b'.', string)?]));
     let mut distinct = BTreeSet::new();
     for id in ids.filter(|id| id.starts_with(b"sycl-")) {
@@ -148,6 +171,7 @@ pub(crate) fn compiled_targets(host: &Host<'_>) -> Vec<Target> {
             break;
         }
     }
-    let targets: BTreeSet<_> = distinct.into_iter().filter_map(|id| EntryId::new(id).target()).collect();
+    let targets: BTreeSet<_> =
+        distinct.into_iter().filter_map(|id| EntryId::new(id).target()).collect();
     targets.into_iter().collect()
 }

@@ -22,18 +22,28 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<Vec<Part<'_>>> {
     let native = bytes.slice(native_at, count(16)? * RECORD_BYTES)?;
     let metadata_at = native_at + native.len() as u64;
     let metadata = bytes.slice(metadata_at, bytes.u64_at(24)?)?;
-    let binaries = bytes.slice((metadata_at + metadata.len() as u64).next_multiple_of(8), bytes.u64_at(32)?)?;
+    let binaries = bytes
+        .slice((metadata_at + metadata.len() as u64).next_multiple_of(8), bytes.u64_at(32)?)?;
 
     let mut allowance = NameAllowance::for_bytes(bytes);
-    let mut text_of = |record: &[u8]| allowance.spend(metadata.slice(record.u64_at(0)?, record.u64_at(8)?)?);
+    let mut text_of =
+        |record: &[u8]| allowance.spend(metadata.slice(record.u64_at(0)?, record.u64_at(8)?)?);
     let mut parts = Vec::new();
     for module in modules.chunks_exact(RECORD_BYTES as usize) {
         for (table, field) in [(ir, 16), (native, 24)] {
-            let (count, first) = (u64::from(module.u32_at(field)?), u64::from(module.u32_at(field + 4)?));
-            for record in table.slice(first * RECORD_BYTES, count * RECORD_BYTES)?.chunks_exact(RECORD_BYTES as usize) {
+            let (count, first) =
+                (u64::from(module.u32_at(field)?), u64::from(module.u32_at(field + 4)?));
+            for record in table
+                .slice(first * RECORD_BYTES, count * RECORD_BYTES)?
+                .chunks_exact(RECORD_BYTES as usize)
+            {
                 let image = binaries.slice(record.u64_at(16)?, record.u64_at(24)?)?;
                 let label = label(text_of(record)?);
-                parts.push(Part::described(Stored::Plain(image), label, describe(text_of(module)?)));
+                parts.push(Part::described(
+                    Stored::Plain(image),
+                    label,
+                    describe(text_of(module)?),
+                ));
                 plausible_count(parts.len() as u64)?;
             }
         }
@@ -59,10 +69,13 @@ fn properties(text: &[u8]) -> impl Iterator<Item = (&[u8], &[u8], &[u8])> {
 fn decode(value: &[u8]) -> Vec<u8> {
     const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     if let Some(number) = value.strip_prefix(b"1|") {
-        return to_text(number).parse::<u32>().map_or(Vec::new(), |number| number.to_le_bytes().to_vec());
+        return to_text(number)
+            .parse::<u32>()
+            .map_or(Vec::new(), |number| number.to_le_bytes().to_vec());
     }
     // Base64 with the low bits first, which standard decoders get wrong.
-    let digits = value.iter().skip(2).map_while(|digit| DIGITS.iter().position(|known| known == digit));
+    let digits =
+        value.iter().skip(2).map_while(|digit| DIGITS.iter().position(|known| known == digit));
     let (mut bytes, mut pending, mut bits) = (Vec::new(), 0, 0);
     for digit in digits {
         pending |= digit << bits;
@@ -81,7 +94,9 @@ fn describe(text: &[u8]) -> Description<'_> {
     for (set, key, value) in properties(text) {
         match set {
             b"SYCL/kernel names" => description.kernels.push(key),
-            b"SYCL/device requirements" => add_requirement(&mut description.requires, key, &decode(value)),
+            b"SYCL/device requirements" => {
+                add_requirement(&mut description.requires, key, &decode(value))
+            }
             _ => {}
         }
     }

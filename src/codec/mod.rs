@@ -182,7 +182,8 @@ mod tests {
             Codec::Lz4 => lz4_flex::compress(plain),
             Codec::Zstd => ::zstd::bulk::compress(plain, 1).unwrap(),
             Codec::Zlib => {
-                let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+                let mut encoder =
+                    flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
                 encoder.write_all(plain).unwrap();
                 encoder.finish().unwrap()
             }
@@ -192,7 +193,11 @@ mod tests {
     fn with_decoder(test: impl FnOnce(Decoder<'_>)) {
         let limits = Limits::default();
         let quota = Quota::new(&limits);
-        test(Decoder { budget: &Budget::default(), expansion: &quota.for_file(1 << 30), limits: &limits });
+        test(Decoder {
+            budget: &Budget::default(),
+            expansion: &quota.for_file(1 << 30),
+            limits: &limits,
+        });
     }
 
     proptest! {

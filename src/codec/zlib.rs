@@ -27,7 +27,9 @@ impl Resumable for Stream<'_> {
             match self.state.decompress(&self.input[read..], room, FlushDecompress::None) {
                 Ok(Status::StreamEnd) => return Ok(self.state.total_out() as usize),
                 Ok(Status::Ok) => {}
-                Ok(Status::BufError) | Err(_) => return Err(Unreadable::because("damaged zlib data")),
+                Ok(Status::BufError) | Err(_) => {
+                    return Err(Unreadable::because("damaged zlib data"));
+                }
             }
         }
     }

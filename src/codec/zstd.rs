@@ -31,7 +31,11 @@ fn take_context() -> Parsed<DCtx<'static>> {
 }
 
 fn descriptor(stream: &[u8]) -> Parsed<u8> {
-    if stream.starts_with(&MAGIC) { stream.u8_at(4) } else { Err(Unreadable::because("not zstd data")) }
+    if stream.starts_with(&MAGIC) {
+        stream.u8_at(4)
+    } else {
+        Err(Unreadable::because("not zstd data"))
+    }
 }
 
 pub(super) fn content_size(stream: &[u8]) -> Parsed<u64> {
@@ -100,7 +104,9 @@ impl Resumable for Frame<'_> {
             && let Some(context) = &mut self.context
         {
             let mut output = OutBuffer::around_pos(out, self.written);
-            context.decompress_stream(&mut output, &mut InBuffer::around(piece)).map_err(damaged)?;
+            context
+                .decompress_stream(&mut output, &mut InBuffer::around(piece))
+                .map_err(damaged)?;
             self.written = output.pos();
         }
         Ok(self.written)

@@ -3,6 +3,7 @@
 use goblin::container::Ctx;
 use goblin::elf::{Dynamic, Elf, ProgramHeader, dynamic};
 use goblin::pe::{PE, options::ParseOptions};
+use object::{Object, ObjectKind};
 
 use super::Host;
 use crate::bytes::{Fields, to_text};
@@ -19,6 +20,8 @@ pub(crate) struct Links {
     pub(crate) rpath: Vec<String>,
     pub(crate) runpath: Vec<String>,
     pub(crate) is_windows: bool,
+    /// Whether other files can load it.
+    pub(crate) is_library: bool,
 }
 
 /// Damage here hides no device code, so it gives fewer libraries rather than an error.
@@ -28,28 +31,35 @@ pub(crate) fn read(host: &Host<'_>) -> Links {
         (false, true) => pe_links(host.bytes),
         (false, false) => elf_links(host.bytes),
     };
-    links.unwrap_or_default()
+    Links { is_library: host.file.kind() == ObjectKind::Dynamic, ..links.unwrap_or_default() }
 }
 
 /// Reads only the dynamic segment: `Elf::parse` would index every symbol name first.
 fn elf_links(bytes: &[u8]) -> Option<Links> {
     let header = Elf::parse_header(bytes).ok()?;
     let context = Ctx::new(header.container().ok()?, header.endianness().ok()?);
-    let segments = ProgramHeader::parse(bytes, header.e_phoff as usize, header.e_phnum.into(), context).ok()?;
+    let segments =
+        ProgramHeader::parse(bytes, header.e_phoff as usize, header.e_phnum.into(), context)
+            .ok()?;
     let dynamic = Dynamic::parse(bytes, &segments, context).ok()??;
     let strings = bytes.tail(dynamic.info.strtab as u64).ok()?;
     let values = |tag| {
-        let entries = dynamic.dyns.iter().filter(move |entry| entry.d_tag == tag).take(MOST_LIBRARIES);
-        entries.filter_map(|entry| Some(to_text(strings.short_string(entry.d_val, LONGEST_NAME).ok()?).into_owned()))
+        let entries =
+            dynamic.dyns.iter().filter(move |entry| entry.d_tag == tag).take(MOST_LIBRARIES);
+        entries.filter_map(|entry| {
+            Some(to_text(strings.short_string(entry.d_val, LONGEST_NAME).ok()?).into_owned())
+        })
     };
-    let folders = |tag| values(tag).next().map_or(Vec::new(), |list| list.split(':').map(str::to_owned).collect());
+    let folders = |tag| {
+        values(tag).next().map_or(Vec::new(), |list| list.split(':').map(str::to_owned).collect())
+    };
     let runpath = folders(dynamic::DT_RUNPATH);
     Some(Links {
         needed: values(dynamic::DT_NEEDED).collect(),
         soname: values(dynamic::DT_SONAME).next(),
         rpath: if runpath.is_empty() { folders(dynamic::DT_RPATH) } else { Vec::new() },
         runpath,
-        is_windows: false,
+        ..Links::default()
     })
 }
 

@@ -107,7 +107,8 @@ impl<'a> Host<'a> {
 
     /// Whether its tables of pointers can be read: 64-bit and little-endian, as all GPU hosts are.
     pub(crate) fn has_plain_pointers(&self) -> bool {
-        self.file.is_little_endian() && self.file.architecture().address_size() != Some(object::AddressSize::U32)
+        self.file.is_little_endian()
+            && self.file.architecture().address_size() != Some(object::AddressSize::U32)
     }
 
     /// Whether a section has this name, which linking a PE file cuts to eight bytes.
@@ -130,12 +131,15 @@ impl<'a> Host<'a> {
 
     pub(crate) fn section_at(&self, address: u64) -> Option<&Section<'a>> {
         let after = self.loaded.partition_point(|section| section.address <= address);
-        self.loaded[..after].last().filter(|section| address - section.address < section.bytes.len() as u64)
+        self.loaded[..after]
+            .last()
+            .filter(|section| address - section.address < section.bytes.len() as u64)
     }
 
     /// The bytes from an address to the end of its section.
     pub(crate) fn at(&self, address: u64) -> Parsed<&'a [u8]> {
-        let section = self.section_at(address).ok_or(Unreadable::because("a pointer leads nowhere"))?;
+        let section =
+            self.section_at(address).ok_or(Unreadable::because("a pointer leads nowhere"))?;
         section.bytes.tail(address - section.address)
     }
 }
@@ -154,7 +158,9 @@ fn sections<'a>(file: &object::File<'a>, bytes: &'a [u8]) -> Parsed<Vec<Section<
         let holds = match (section.kind(), section.flags()) {
             (SectionKind::Text, _) => Holds::Code,
             _ if is_table => Holds::Tables,
-            (_, SectionFlags::Elf { sh_type, .. }) if sh_type != object::elf::SHT_PROGBITS => Holds::Tables,
+            (_, SectionFlags::Elf { sh_type, .. }) if sh_type != object::elf::SHT_PROGBITS => {
+                Holds::Tables
+            }
             _ => Holds::Data,
         };
         let address = pointers::address_of(file, &section);

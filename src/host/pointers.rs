@@ -1,6 +1,9 @@
 //! Reads pointers as the loader or linker would leave them.
 
-use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, Relocation, RelocationTarget};
+use object::{
+    Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, Relocation,
+    RelocationTarget,
+};
 
 use super::Host;
 use crate::bytes::{Fields, Parsed};
@@ -30,7 +33,8 @@ impl<'a> Host<'a> {
     /// The bytes between the pair of pointers at `address`, and their own address.
     pub(crate) fn span(&self, address: u64) -> Parsed<(u64, &'a [u8])> {
         let (begin, end) = (self.pointer(address)?, self.pointer(address.wrapping_add(8))?);
-        let bytes = if begin == end { &[] } else { self.at(begin)?.slice(0, end.wrapping_sub(begin))? };
+        let bytes =
+            if begin == end { &[] } else { self.at(begin)?.slice(0, end.wrapping_sub(begin))? };
         Ok((begin, bytes))
     }
 
@@ -51,28 +55,38 @@ impl<'a> Host<'a> {
         if self.is_object() {
             let relocations = self.file.sections().flat_map(|section| {
                 let base = address_of(&self.file, &section);
-                section.relocations().map(move |(offset, relocation)| (base.wrapping_add(offset), relocation))
+                section
+                    .relocations()
+                    .map(move |(offset, relocation)| (base.wrapping_add(offset), relocation))
             });
-            for (place, relocation) in relocations.take(most).filter(|(_, relocation)| relocation.size() == 64) {
+            for (place, relocation) in
+                relocations.take(most).filter(|(_, relocation)| relocation.size() == 64)
+            {
                 let addend = match relocation.has_implicit_addend() {
                     true => self.at(place).and_then(|bytes| bytes.u64_at(0)).unwrap_or(0),
                     false => relocation.addend() as u64,
                 };
-                let value = self.symbol_address(&relocation).map(|symbol| symbol.wrapping_add(addend));
+                let value =
+                    self.symbol_address(&relocation).map(|symbol| symbol.wrapping_add(addend));
                 relocated.push((place, value.unwrap_or(0)));
             }
         }
         let symbols = self.file.dynamic_symbol_table();
-        for (place, relocation) in self.file.dynamic_relocations().into_iter().flatten().take(most) {
+        for (place, relocation) in self.file.dynamic_relocations().into_iter().flatten().take(most)
+        {
             let base = match relocation.target() {
                 _ if relocation.has_implicit_addend() => continue,
                 RelocationTarget::Symbol(index) => {
-                    let symbol = symbols.as_ref().and_then(|table| table.symbol_by_index(index).ok());
+                    let symbol =
+                        symbols.as_ref().and_then(|table| table.symbol_by_index(index).ok());
                     symbol.filter(|symbol| !symbol.is_undefined()).map(|symbol| symbol.address())
                 }
                 _ => Some(0),
             };
-            relocated.push((place, base.map_or(0, |base| base.wrapping_add_signed(relocation.addend()))));
+            relocated.push((
+                place,
+                base.map_or(0, |base| base.wrapping_add_signed(relocation.addend())),
+            ));
         }
         relocated.sort_unstable();
         relocated

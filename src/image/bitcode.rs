@@ -42,7 +42,9 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>) -> Parsed<Option<Content
     let (mut module, mut strings) = (None, None);
     while strings.is_none() && !top.is_exhausted() {
         match top.next(&mut operands)? {
-            Some(Entry::Block(MODULE_BLOCK, block)) if module.is_none() => module = Some(read_module(block)?),
+            Some(Entry::Block(MODULE_BLOCK, block)) if module.is_none() => {
+                module = Some(read_module(block)?)
+            }
             Some(Entry::Block(STRING_TABLE_BLOCK, mut block)) => {
                 if let Some(Entry::Record { blob, .. }) = block.next(&mut operands)? {
                     strings = Some(blob);
@@ -61,18 +63,23 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>) -> Parsed<Option<Content
             return Err(Unreadable::because(reason));
         }
         // AdaptiveCpp's portable IR keeps the host's triple.
-        return Ok(label.map(|label| Contents { image: Image::new(label, Kind::Bitcode), kernels: None }));
+        return Ok(
+            label.map(|label| Contents { image: Image::new(label, Kind::Bitcode), kernels: None })
+        );
     };
     let target = label.filter(|label| !label.lacks_processor()).unwrap_or(own);
     let mut image = Image::new(target, Kind::Bitcode);
     image.device_functions = !module.definitions.is_empty();
 
-    let strings = strings.ok_or(Unreadable::because("truncated, or older than LLVM 5: no string table"))?;
+    let strings =
+        strings.ok_or(Unreadable::because("truncated, or older than LLVM 5: no string table"))?;
     let mut allowance = NameAllowance::for_bytes(bytes);
     let mut kernels = Vec::new();
     for &(value, offset, length, is_kernel) in &module.definitions {
         if is_kernel || module.annotated_kernels.contains(&value.into()) {
-            kernels.push(Kernel::named(allowance.spend(strings.slice(offset.into(), length.into())?)?));
+            kernels.push(Kernel::named(
+                allowance.spend(strings.slice(offset.into(), length.into())?)?,
+            ));
         }
     }
     Ok(Some(Contents { image, kernels: Some(kernels) }))
@@ -95,13 +102,19 @@ fn read_module(mut block: Block<'_>) -> Parsed<Module> {
             Entry::Record { code: 2, .. } => module.triple = text(&operands),
             Entry::Record { code: 5, .. } => {
                 let section = text(&operands);
-                module.embeds_device_code |= ["fatbin", ".llvm.offloading"].iter().any(|part| section.contains(part));
+                module.embeds_device_code |=
+                    ["fatbin", ".llvm.offloading"].iter().any(|part| section.contains(part));
             }
             // Variables, functions, aliases and ifuncs are numbered together.
             Entry::Record { code: code @ (7 | 8 | 14 | 15), .. } => {
                 if let (8, &[offset, length, _, convention, 0, ..]) = (code, &operands[..]) {
                     let is_kernel = KERNEL_CONVENTIONS.contains(&convention);
-                    module.definitions.push((globals as u32, offset as u32, length as u32, is_kernel));
+                    module.definitions.push((
+                        globals as u32,
+                        offset as u32,
+                        length as u32,
+                        is_kernel,
+                    ));
                 }
                 globals += 1;
                 if globals > MOST_GLOBALS {
@@ -159,7 +172,9 @@ fn read_annotations(mut metadata: Block<'_>, kernels: &mut HashSet<u64>) -> Pars
             (2, &[_, value]) if (values.len() as u64) < MOST_GLOBALS => {
                 values.insert(reference, value);
             }
-            (3, [function, pairs @ ..]) if pairs.iter().step_by(2).any(|&key| Some(key) == keyword) => {
+            (3, [function, pairs @ ..])
+                if pairs.iter().step_by(2).any(|&key| Some(key) == keyword) =>
+            {
                 kernels.extend(values.get(function));
             }
             _ => {}

@@ -23,7 +23,10 @@ enum Field {
 pub(super) enum Entry<'a> {
     Block(u64, Block<'a>),
     /// Its operands are in the caller's vector.
-    Record { code: u64, blob: &'a [u8] },
+    Record {
+        code: u64,
+        blob: &'a [u8],
+    },
 }
 
 pub(super) struct Block<'a> {
@@ -164,7 +167,8 @@ impl<'a> Bits<'a> {
     }
 
     fn scalar(&mut self, field: Field) -> Parsed<u64> {
-        const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+        const CHAR6: &[u8; 64] =
+            b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
         match field {
             Field::Literal(value) => Ok(value),
             Field::Fixed(width) => self.fixed(width),

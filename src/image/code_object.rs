@@ -65,7 +65,8 @@ fn own_target(elf: &Elf<'_>, version: u16) -> Target {
 
 /// The runtime goes by the bundle's label, but cannot load another processor's code under it.
 fn reconcile(own: Target, label: Option<Target>) -> Parsed<Target> {
-    let is_tabled = |id: AmdId| PROCESSORS.contains(&id.processor.as_str().trim_start_matches("gfx"));
+    let is_tabled =
+        |id: AmdId| PROCESSORS.contains(&id.processor.as_str().trim_start_matches("gfx"));
     match (own, label) {
         (Target::Gfx(own), Some(Target::Gfx(label)))
             if own.processor != label.processor && is_tabled(own) && is_tabled(label) =>
@@ -107,7 +108,8 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>, depth: Depth) -> Parsed<
             STT_OBJECT if symbol.st_size.get(LE) == DESCRIPTOR_BYTES => {
                 let Some(name) = name()?.strip_suffix(b".kd") else { continue };
                 // Before gfx10 there is only one wavefront size.
-                let is_wave64 = || elf.symbol_data(&table, index)?.u8_at(57).map(|bits| bits & 4 == 0);
+                let is_wave64 =
+                    || elf.symbol_data(&table, index)?.u8_at(57).map(|bits| bits & 4 == 0);
                 let foreign_wavefront = generation >= 10 && is_wave64()?;
                 kernels.push(Kernel { name, body: None, foreign_wavefront });
             }

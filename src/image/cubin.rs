@@ -96,9 +96,14 @@ pub(crate) fn read_start(start: &[u8]) -> Parsed<Step<Contents<'_>>> {
     }
     let names = &rest[..=length];
     let name = |at| names.c_string((at + PARAMETER_SECTION.len()) as u64).map(Kernel::named);
-    let kernels: Vec<_> = memmem::find_iter(names, PARAMETER_SECTION).map(name).collect::<Parsed<_>>()?;
+    let kernels: Vec<_> =
+        memmem::find_iter(names, PARAMETER_SECTION).map(name).collect::<Parsed<_>>()?;
     // Only the symbols tell a link stub from a device library.
-    Ok(if kernels.is_empty() { Step::NeedAll } else { Step::Done(Contents { image, kernels: Some(kernels) }) })
+    Ok(if kernels.is_empty() {
+        Step::NeedAll
+    } else {
+        Step::Done(Contents { image, kernels: Some(kernels) })
+    })
 }
 
 fn word_after<'a>(text: &'a [u8], opening: &[u8]) -> Option<&'a str> {

@@ -55,7 +55,11 @@ impl<'a> Elf<'a> {
     }
 
     /// The bytes of the symbol at `index` of `table`.
-    pub(super) fn symbol_data(&self, table: &SymbolTable<'a, Header>, index: usize) -> Parsed<&'a [u8]> {
+    pub(super) fn symbol_data(
+        &self,
+        table: &SymbolTable<'a, Header>,
+        index: usize,
+    ) -> Parsed<&'a [u8]> {
         let index = object::SymbolIndex(index);
         let symbol = table.symbol(index)?;
         let section = table.symbol_section(LE, symbol, index)?.ok_or(Unreadable::TRUNCATED)?;

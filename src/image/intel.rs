@@ -60,7 +60,8 @@ pub(super) fn read_zebin(bytes: &[u8], label: Option<Target>) -> Parsed<Contents
                 match (kind, value.u32_at(0)) {
                     (1, Ok(number)) => family = product_family(number),
                     (6, Ok(ip @ 1..)) => {
-                        device = Some(IntelIp::new((ip >> 22) as u16, (ip >> 14) as u8, ip as u8 & 63));
+                        device =
+                            Some(IntelIp::new((ip >> 22) as u16, (ip >> 14) as u8, ip as u8 & 63));
                     }
                     _ => {}
                 }

@@ -72,7 +72,8 @@ pub(super) fn read(bytes: &[u8], depth: Depth, thorough: bool) -> Parsed<Content
         }
     }
     image.device_functions = kernels.is_empty()
-        && definitions(text, b".func", &comments).any(|at| line_before(text, at).starts_with(b".visible"));
+        && definitions(text, b".func", &comments)
+            .any(|at| line_before(text, at).starts_with(b".visible"));
     Ok(Contents { image, kernels: Some(kernels) })
 }
 
@@ -83,7 +84,8 @@ fn line_before(text: &[u8], at: usize) -> &[u8] {
 
 fn is_in_line_comment_or_string(text: &[u8], at: usize) -> bool {
     let line = line_before(text, at);
-    line.windows(2).any(|pair| pair == b"//") || line.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
+    line.windows(2).any(|pair| pair == b"//")
+        || line.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
 }
 
 fn block_comments(text: &[u8]) -> Vec<Range<usize>> {

@@ -35,7 +35,11 @@ pub(crate) fn extent(bytes: &[u8]) -> Parsed<usize> {
     }
 }
 
-pub(super) fn read(bytes: &[u8], label: Option<Target>, thorough: bool) -> Parsed<Option<Contents<'_>>> {
+pub(super) fn read(
+    bytes: &[u8],
+    label: Option<Target>,
+    thorough: bool,
+) -> Parsed<Option<Contents<'_>>> {
     let target = label.filter(|label| *label != Target::Spir64Gen).unwrap_or(Target::Spir64);
     let mut image = Image::new(target, Kind::Spirv);
     image.version = Some(Version::new(bytes.u8_at(6)?.into(), bytes.u8_at(5)?.into()));
@@ -47,7 +51,9 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>, thorough: bool) -> Parse
     while !rest.is_empty() && (in_function || rest.iter().take(4).any(|&byte| byte != 0)) {
         let (opcode, operands) = next_instruction(&mut rest)?;
         match opcode {
-            OP_MEMORY_MODEL if label.is_none() && operands.u32_at(4)? != MEMORY_OPENCL => return Ok(None),
+            OP_MEMORY_MODEL if label.is_none() && operands.u32_at(4)? != MEMORY_OPENCL => {
+                return Ok(None);
+            }
             OP_MEMORY_MODEL => has_model = true,
             OP_ENTRY_POINT if operands.u32_at(0)? == MODEL_KERNEL => {
                 awaited.insert(operands.u32_at(4)?);

@@ -1,14 +1,75 @@
 //! Walks the inputs in parallel, within limits, and builds the inventory.
 
+mod binary;
+mod collector;
+mod containers;
+mod decode;
+mod embedded;
+mod host_kernels;
+mod libraries;
+mod locate;
+mod names;
 mod options;
+mod paths;
+mod search_path;
+mod sidecars;
+mod wrappers;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::inventory::Inventory;
+use crate::inventory::{Inventory, Problem};
+use crate::package::{self, Settings};
+use crate::storage::{Budget, Quota};
+use collector::Collector;
 pub use options::ScanOptions;
 pub(crate) use options::{ImageSink, Progress};
 
-/// Reads the device code in files, packages and directories.
+/// Reads the device code in files, packages and directories; `-` is standard input.
+///
+/// It does not fail: what could not be read is in [`Inventory::problems`], beside all that could.
 pub fn scan(inputs: &[impl AsRef<Path>], options: &ScanOptions) -> Inventory {
-    todo!("{} {:?}", inputs.len(), options.depth)
+    let inputs: Vec<PathBuf> = inputs.iter().map(|input| input.as_ref().to_owned()).collect();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build();
+    let mut inventory = match pool {
+        Ok(pool) => {
+            pool.install(|| Progress::time(&options.progress.walk_time, || walk(&inputs, options)))
+        }
+        Err(error) => {
+            let message = format!("cannot start the threads ({error}); try fewer --jobs");
+            Inventory {
+                problems: vec![Problem { path: Vec::new(), message }],
+                ..Inventory::default()
+            }
+        }
+    };
+    inventory.inputs = inputs.iter().map(|input| paths::to_text(input)).collect();
+    inventory
+}
+
+fn walk(inputs: &[PathBuf], options: &ScanOptions) -> Inventory {
+    let (budget, quota) = (Budget::default(), Quota::new(&options.limits));
+    let settings = Settings {
+        limits: &options.limits,
+        exclude: &options.exclude,
+        budget: &budget,
+        quota: &quota,
+    };
+    let read = |paths: &[PathBuf]| {
+        let collector = Collector::new(options, &budget);
+        package::walk(paths, &settings, &collector);
+        collector.finish()
+    };
+    let mut found = read(inputs);
+    if options.with_libs {
+        libraries::add_needed(&mut found, read);
+    }
+    libraries::link(&mut found);
+    sidecars::resolve(&mut found);
+    options.progress.expanded_bytes.store(quota.expanded(), Relaxed);
+
+    let mut inventory = found.inventory;
+    inventory.binaries = found.files.into_iter().filter_map(|file| file.binary).collect();
+    inventory.files = options.progress.files.load(Relaxed);
+    inventory
 }

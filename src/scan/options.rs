@@ -50,3 +50,13 @@ pub(crate) struct Progress {
     /// Finding the kernels that host code asks for.
     pub(crate) host_time: AtomicU64,
 }
+
+impl Progress {
+    /// Runs `work`, and adds the time it took to `total`.
+    pub(super) fn time<T>(total: &AtomicU64, work: impl FnOnce() -> T) -> T {
+        let start = std::time::Instant::now();
+        let result = work();
+        total.fetch_add(start.elapsed().as_nanos() as u64, std::sync::atomic::Ordering::Relaxed);
+        result
+    }
+}

@@ -16,10 +16,12 @@ const PAGE_REACH: usize = 128;
 const NAME_REGISTER: u32 = 2;
 
 pub(super) fn calls(host: &Host<'_>, section: &Section<'_>, range: Range<usize>) -> Vec<Call> {
-    let limits = memmem::find_iter(&section.bytes[range.clone()], &THREAD_LIMIT).map(|at| range.start + at);
+    let limits =
+        memmem::find_iter(&section.bytes[range.clone()], &THREAD_LIMIT).map(|at| range.start + at);
     let call_around = |limit: usize| {
         let instructions = (limit..).step_by(4).take(CALL_REACH);
-        let (call, function) = instructions.into_iter().find_map(|at| Some((at, branch_target(section, at)?)))?;
+        let (call, function) =
+            instructions.into_iter().find_map(|at| Some((at, branch_target(section, at)?)))?;
         let callee = import_slot(host, function).unwrap_or(function);
         Some(Call { callee, arguments: vec![value_before(section, call, NAME_REGISTER, 3)?] })
     };
@@ -45,7 +47,11 @@ fn address(section: &Section<'_>, at: usize) -> Option<u64> {
     let word = word(section, at).filter(|word| word >> 24 & 31 == 0x10)?;
     let offset = signed((word >> 5 & 0x7_ffff) << 2 | word >> 29 & 3, 21);
     let here = section.address.wrapping_add(at as u64);
-    Some(if word >> 31 == 1 { (here & !0xfff).wrapping_add_signed(offset << 12) } else { here.wrapping_add_signed(offset) })
+    Some(if word >> 31 == 1 {
+        (here & !0xfff).wrapping_add_signed(offset << 12)
+    } else {
+        here.wrapping_add_signed(offset)
+    })
 }
 
 /// The constant in `register` just before `at`, through at most `steps` additions and moves.
@@ -59,7 +65,9 @@ fn value_before(section: &Section<'_>, at: usize, register: u32, steps: u32) -> 
         } else if word & 31 == register && !is_store {
             let from = |source: u32| value_before(section, at, source & 31, steps.checked_sub(1)?);
             return match word {
-                _ if word >> 22 == 0x244 => Some(from(word >> 5)?.wrapping_add((word >> 10 & 0xfff).into())),
+                _ if word >> 22 == 0x244 => {
+                    Some(from(word >> 5)?.wrapping_add((word >> 10 & 0xfff).into()))
+                }
                 _ if word & 0xffe0_ffe0 == 0xaa00_03e0 => from(word >> 16),
                 _ => address(section, at),
             };

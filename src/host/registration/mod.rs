@@ -44,7 +44,9 @@ pub(crate) fn registered_kernels<'a>(
     };
     let code = host.sections.iter().filter(|section| section.holds == Holds::Code);
     let chunks: Vec<_> = code
-        .flat_map(|section| (0..section.bytes.len()).step_by(CHUNK_BYTES).map(move |start| (section, start)))
+        .flat_map(|section| {
+            (0..section.bytes.len()).step_by(CHUNK_BYTES).map(move |start| (section, start))
+        })
         .collect();
     let calls: Vec<(u64, &[u8])> = chunks
         .into_par_iter()
@@ -52,7 +54,10 @@ pub(crate) fn registered_kernels<'a>(
             let mut allowance = NameAllowance::for_bytes(host.bytes);
             let range = start..section.bytes.len().min(start + CHUNK_BYTES);
             let named = find_calls(host, section, range).into_iter().filter_map(|call| {
-                Some((call.callee, call.arguments.iter().find_map(|&address| name_at(host, address))?))
+                Some((
+                    call.callee,
+                    call.arguments.iter().find_map(|&address| name_at(host, address))?,
+                ))
             });
             named.take_while(move |(_, name)| allowance.spend(name).is_ok())
         })
@@ -64,7 +69,12 @@ pub(crate) fn registered_kernels<'a>(
         for (callee, _) in calls.iter().filter(|(_, name)| is_kernel(name)) {
             *votes.entry(*callee).or_default() += 1;
         }
-        registrars.extend(votes.into_iter().max_by_key(|&(callee, votes)| (votes, callee)).map(|(callee, _)| callee));
+        registrars.extend(
+            votes
+                .into_iter()
+                .max_by_key(|&(callee, votes)| (votes, callee))
+                .map(|(callee, _)| callee),
+        );
     }
     let registered = calls.into_iter().filter(|(callee, _)| registrars.contains(callee));
     Ok(registered.map(|(_, name)| name).collect())
@@ -84,11 +94,13 @@ fn named_registrars(host: &Host<'_>) -> Vec<u64> {
     let is_registrar = |symbol: &object::Symbol<'_, '_>| {
         symbol.is_undefined() && symbol.name_bytes().is_ok_and(|name| REGISTRARS.contains(&name))
     };
-    let imported: Vec<_> = symbols.symbols().filter(is_registrar).map(|symbol| symbol.index()).take(4).collect();
+    let imported: Vec<_> =
+        symbols.symbols().filter(is_registrar).map(|symbol| symbol.index()).take(4).collect();
     if imported.is_empty() {
         return Vec::new();
     }
-    let relocations = host.file.dynamic_relocations().into_iter().flatten().take(host.bytes.len() / 8);
+    let relocations =
+        host.file.dynamic_relocations().into_iter().flatten().take(host.bytes.len() / 8);
     relocations
         .filter(|(_, relocation)| matches!(relocation.target(), RelocationTarget::Symbol(index) if imported.contains(&index)))
         .map(|(slot, _)| slot)

@@ -1,6 +1,8 @@
 //! In an object file, relocations name the registrar and point at each kernel's name.
 
-use object::{Architecture, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SectionKind};
+use object::{
+    Architecture, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SectionKind,
+};
 
 use super::{REGISTRARS, name_at};
 use crate::bytes::Fields;
@@ -24,7 +26,9 @@ pub(super) fn registered_kernels<'a>(host: &Host<'a>) -> Vec<&'a [u8]> {
             let Some(callee) = imported_name(host, relocation) else { continue };
             if REGISTRARS.contains(&callee.strip_prefix(b"__imp_").unwrap_or(callee)) {
                 let mut arguments = relocations[previous_call..index].iter().rev().take(REACH);
-                let name = arguments.find_map(|(offset, argument)| name_at(host, target(host, code, *offset, argument)?));
+                let name = arguments.find_map(|(offset, argument)| {
+                    name_at(host, target(host, code, *offset, argument)?)
+                });
                 names.extend(name.and_then(|name| allowance.spend(name).ok()));
             }
             if callee.starts_with(b"__cuda") || callee.starts_with(b"__hip") {

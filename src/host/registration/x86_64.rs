@@ -13,11 +13,16 @@ use crate::host::{Holds, Host, Section};
 const REACH: usize = 160;
 
 /// Ways to pass -1 as the fifth argument: in `r8d`, or on Windows on the stack.
-const SYSTEM_V_LIMITS: [&[u8]; 3] = [b"\x41\xb8\xff\xff\xff\xff", b"\x41\x83\xc8\xff", b"\x6a\xff\x41\x58"];
+const SYSTEM_V_LIMITS: [&[u8]; 3] =
+    [b"\x41\xb8\xff\xff\xff\xff", b"\x41\x83\xc8\xff", b"\x6a\xff\x41\x58"];
 const WINDOWS_LIMITS: [&[u8]; 2] = [b"\xc7\x44\x24\x20\xff\xff\xff\xff", b"\x83\x4c\x24\x20\xff"];
 
 pub(super) fn calls(host: &Host<'_>, section: &Section<'_>, range: Range<usize>) -> Vec<Call> {
-    let code = Code { host, section, is_absolute: host.file.kind() == ObjectKind::Executable && !host.is_windows() };
+    let code = Code {
+        host,
+        section,
+        is_absolute: host.file.kind() == ObjectKind::Executable && !host.is_windows(),
+    };
     let patterns = if host.is_windows() { &WINDOWS_LIMITS[..] } else { &SYSTEM_V_LIMITS[..] };
     let limits = patterns.iter().flat_map(|pattern| {
         let end = section.bytes.len().min(range.end + pattern.len() - 1);
@@ -53,7 +58,8 @@ impl Code<'_, '_> {
         // Stop at the call before, whose own name must not be taken for ours. A byte that only
         // looks like a call is usually part of a displacement.
         for at in (limit.saturating_sub(REACH)..limit).rev() {
-            let is_displacement = || (3..7).any(|back| self.loaded_address(at.wrapping_sub(back)).is_some());
+            let is_displacement =
+                || (3..7).any(|back| self.loaded_address(at.wrapping_sub(back)).is_some());
             if self.callee(at).is_some() && !is_displacement() {
                 break;
             }
@@ -73,15 +79,21 @@ impl Code<'_, '_> {
         match self.section.bytes.get(at..)? {
             [0xe8 | 0xe9, ..] => {
                 let function = Self::relative(self.section, at + 1)?;
-                let section = self.host.section_at(function).filter(|section| section.holds == Holds::Code)?;
+                let section = self
+                    .host
+                    .section_at(function)
+                    .filter(|section| section.holds == Holds::Code)?;
                 // An import's stub jumps through its slot, perhaps after `endbr64` and `bnd`.
                 let start = (function - section.address) as usize;
                 let jump = [0, 4, 5].into_iter().map(|skip| start + skip).find(|&jump| {
-                    section.bytes.array(jump as u64) == Ok([0xff, 0x25]) && (jump == start || section.bytes[start] == 0xf3)
+                    section.bytes.array(jump as u64) == Ok([0xff, 0x25])
+                        && (jump == start || section.bytes[start] == 0xf3)
                 });
                 jump.map_or(Some(function), |jump| Self::relative(section, jump + 2))
             }
-            [0xff, 0x15 | 0x25, ..] => Self::relative(self.section, at + 2).filter(|&slot| self.is_data(slot)),
+            [0xff, 0x15 | 0x25, ..] => {
+                Self::relative(self.section, at + 2).filter(|&slot| self.is_data(slot))
+            }
             _ => None,
         }
     }
@@ -93,7 +105,8 @@ impl Code<'_, '_> {
                 Some((Self::relative(self.section, at + 3)?, 7))
             }
             [0xb9 | 0xba, immediate @ ..] if self.is_absolute => {
-                Some((immediate.u32_at(0).ok()?.into(), 5)).filter(|&(address, _)| self.is_data(address))
+                Some((immediate.u32_at(0).ok()?.into(), 5))
+                    .filter(|&(address, _)| self.is_data(address))
             }
             _ => None,
         }

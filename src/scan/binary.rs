@@ -1,0 +1,137 @@
+//! Reads one file: finds its units, decodes their images in parallel, then asks the host code.
+
+use rayon::prelude::*;
+
+use super::collector::ScannedFile;
+use super::containers::{Layout, Located, MOST_PROBLEMS};
+use super::decode::Reader;
+use super::names::NameTable;
+use super::{Progress, ScanOptions, host_kernels, locate};
+use crate::bundle::sycl;
+use crate::bytes::{Parsed, Unreadable};
+use crate::codec::Decoder;
+use crate::host::{self, Host, links};
+use crate::image;
+use crate::inventory::{Binary, Depth, Format, HostKernels, Runtime, Unit};
+use crate::package::File;
+use crate::storage::Budget;
+use crate::target::Vendor;
+
+/// What a file holds, and the problems met in it.
+pub(super) fn read(
+    file: &File<'_>,
+    options: &ScanOptions,
+    budget: &Budget,
+) -> (ScannedFile, Vec<String>) {
+    let decoder = Decoder { budget, expansion: file.expansion, limits: &options.limits };
+    let mut layout = Layout::new(file.bytes, decoder, &options.progress);
+    let mut scanned = ScannedFile {
+        path: file.place.path.clone(),
+        on_disk: file.on_disk.map(ToOwned::to_owned),
+        ..ScannedFile::default()
+    };
+    let is_host = host::is_host(file.bytes) && image::kind_of(file.bytes).is_none();
+    let read = if is_host { read_host } else { read_loose };
+    match read(file.bytes, options, &mut layout, &mut scanned) {
+        Ok(binary) => {
+            let asks = matches!(&binary.host_kernels, HostKernels::Read { orphans, .. } if !orphans.is_empty());
+            let refers = scanned.kpack.is_some() || scanned.tensile_folder.is_some();
+            scanned.binary = (asks || refers || !binary.units.is_empty()).then(|| Binary {
+                path: file.place.path.clone(),
+                archive_member: file.archive_member,
+                bytes: file.bytes.len() as u64,
+                unexplained_bytes: layout.unexplained_bytes,
+                needed: scanned.links.needed.clone(),
+                ..binary
+            });
+        }
+        Err(problem) => layout.problems.push(problem),
+    }
+    let mut problems: Vec<String> = layout.problems.iter().map(Unreadable::to_string).collect();
+    problems.dedup();
+    if problems.len() > MOST_PROBLEMS {
+        problems.truncate(MOST_PROBLEMS);
+        problems.push("further problems in this file are not listed".to_owned());
+    }
+    (scanned, problems)
+}
+
+fn read_loose<'a>(
+    bytes: &'a [u8],
+    options: &ScanOptions,
+    layout: &mut Layout<'a>,
+    scanned: &mut ScannedFile,
+) -> Parsed<Binary> {
+    let format;
+    (format, scanned.kpack_keys) =
+        Progress::time(&options.progress.locate_time, || locate::loose(bytes, layout))?;
+    Ok(decode(format, options, layout))
+}
+
+fn read_host<'a>(
+    bytes: &'a [u8],
+    options: &ScanOptions,
+    layout: &mut Layout<'a>,
+    scanned: &mut ScannedFile,
+) -> Parsed<Binary> {
+    let asks_host = options.depth >= Depth::Host;
+    let (host, mut facts) = Progress::time(&options.progress.locate_time, || {
+        let host = Host::parse(bytes)?;
+        scanned.links = links::read(&host);
+        let facts = locate::in_host(&host, &scanned.links, layout, asks_host || options.verify);
+        Parsed::Ok((host, facts))
+    })?;
+    let mut binary = decode(host.format(), options, layout);
+    if asks_host {
+        binary.compiled_for = sycl::compiled_targets(&host);
+        match Progress::time(&options.progress.host_time, || {
+            host_kernels::read(&host, &facts, &binary)
+        }) {
+            // With images lost to damage, their kernels would only look missing.
+            Ok(kernels) if layout.problems.is_empty() => binary.host_kernels = kernels,
+            Ok(_) => {}
+            Err(problem) => layout.problems.push(problem),
+        }
+    }
+    (scanned.kpack, scanned.tensile_folder) = (facts.kpack.take(), facts.tensile_folder.take());
+    Ok(binary)
+}
+
+fn decode(format: Format, options: &ScanOptions, layout: &mut Layout<'_>) -> Binary {
+    let located = std::mem::take(&mut layout.units);
+    let names = NameTable::default();
+    let read_unit = |unit: &Located<'_>| {
+        let reader = || Reader::new(layout.decoder, options, &names, unit, format);
+        let read_part =
+            |part| Progress::time(&options.progress.decode_time, || reader().read(part));
+        unit.parts.par_iter().map(read_part).collect::<Vec<_>>()
+    };
+    let decoded: Vec<_> = located.par_iter().with_max_len(4).map(read_unit).collect();
+
+    let (mut units, mut offsets, mut links) = (Vec::new(), Vec::new(), Vec::new());
+    for (unit, parts) in located.iter().zip(decoded) {
+        let (mut images, mut runtime) = (Vec::with_capacity(parts.len()), unit.runtime);
+        for part in parts {
+            images.extend(part.images);
+            runtime = runtime.or(part.runtime);
+            layout.problems.extend(part.problems.into_iter().take(MOST_PROBLEMS));
+        }
+        // Host bitcode and graphics shaders leave nothing; a pruned fat binary is still a unit.
+        if images.is_empty() && !unit.parts.is_empty() && format != Format::Kpack {
+            continue;
+        }
+        let runtime = runtime.unwrap_or_else(|| match images.first().map(|image| image.vendor) {
+            Some(Vendor::Nvidia) => Runtime::Cuda,
+            Some(Vendor::Amd) => Runtime::Hip,
+            _ => Runtime::LevelZero,
+        });
+        offsets.push(unit.offset);
+        links.push(unit.linked_into);
+        units.push(Unit { runtime, linked_into: None, images });
+    }
+    for (unit, linked) in units.iter_mut().zip(links) {
+        unit.linked_into = linked.and_then(|offset| offsets.binary_search(&offset).ok());
+    }
+    let kernels = (options.depth >= Depth::Names).then(|| names.finish(&mut units));
+    Binary { format, kernels, units, ..Binary::default() }
+}

@@ -1,0 +1,131 @@
+//! Receives files from the walk, in any order, and sorts what was found in them.
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
+
+use super::{ScanOptions, binary, locate, paths, sidecars};
+use crate::bundle::kpack;
+use crate::host::links::Links;
+use crate::inventory::{Binary, Inventory, Problem};
+use crate::package::{File, Place, Visitor};
+use crate::storage::Budget;
+
+/// What is kept of a file once its bytes are gone.
+#[derive(Default)]
+pub(super) struct ScannedFile {
+    pub(super) path: Vec<String>,
+    pub(super) on_disk: Option<PathBuf>,
+    /// `None` for a file with no device code, kept because it may load one that has some.
+    pub(super) binary: Option<Binary>,
+    pub(super) links: Links,
+    /// Where a split library's code went.
+    pub(super) kpack: Option<kpack::Reference>,
+    /// For a kpack archive, the key of the library that each unit came from.
+    pub(super) kpack_keys: Vec<String>,
+    /// The folder, such as `rocblas`, in which it looks for Tensile files.
+    pub(super) tensile_folder: Option<String>,
+}
+
+/// Everything in order, before libraries and sidecars are resolved.
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) files: Vec<ScannedFile>,
+    /// A second name, and the path of the file it stands for.
+    pub(super) aliases: Vec<(Vec<String>, Vec<String>)>,
+    pub(super) tensile_files: Vec<Vec<String>>,
+    /// Without its binaries, which are still in `files`.
+    pub(super) inventory: Inventory,
+}
+
+enum Event {
+    File(Box<ScannedFile>),
+    TensileFile,
+    Alias(Vec<String>),
+    Excluded,
+    Problems(Vec<String>),
+}
+
+pub(super) struct Collector<'a> {
+    options: &'a ScanOptions,
+    budget: &'a Budget,
+    events: Mutex<Vec<(Place, Event)>>,
+}
+
+impl<'a> Collector<'a> {
+    pub(super) fn new(options: &'a ScanOptions, budget: &'a Budget) -> Self {
+        Self { options, budget, events: Mutex::default() }
+    }
+
+    fn record(&self, place: Place, event: Event) {
+        self.events.lock().unwrap_or_else(PoisonError::into_inner).push((place, event));
+    }
+
+    fn count(&self, place: &Place) {
+        self.options.progress.files.fetch_add(1, Relaxed);
+        if sidecars::is_tensile_file(paths::innermost(&place.path)) {
+            self.record(place.clone(), Event::TensileFile);
+        }
+    }
+
+    pub(super) fn finish(self) -> Found {
+        let mut events = self.events.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let messages = |event: &Event| {
+            if let Event::Problems(messages) = event { messages.clone() } else { Vec::new() }
+        };
+        events.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| messages(&a.1).cmp(&messages(&b.1))));
+        let mut found = Found::default();
+        for (Place { path, .. }, event) in events {
+            match event {
+                Event::File(file) => found.files.push(*file),
+                Event::TensileFile => found.tensile_files.push(path),
+                Event::Alias(target) => found.aliases.push((path, target)),
+                Event::Excluded => found.inventory.excluded.push(path),
+                Event::Problems(messages) => {
+                    let problems =
+                        messages.into_iter().map(|message| Problem { path: path.clone(), message });
+                    found.inventory.problems.extend(problems);
+                }
+            }
+        }
+        found
+    }
+}
+
+impl Visitor for Collector<'_> {
+    fn wants(&self, head: &[u8]) -> bool {
+        locate::may_hold_device_code(head)
+    }
+
+    fn file(&self, file: File<'_>) {
+        self.count(&file.place);
+        self.options.progress.binary_bytes.fetch_add(file.bytes.len() as u64, Relaxed);
+        let (scanned, problems) = binary::read(&file, self.options, self.budget);
+        if !problems.is_empty() {
+            self.record(file.place.clone(), Event::Problems(problems));
+        }
+        if scanned.binary.is_some() || !scanned.links.needed.is_empty() || scanned.links.is_library
+        {
+            self.record(file.place, Event::File(Box::new(scanned)));
+        }
+    }
+
+    fn passed_over(&self, place: Place) {
+        self.count(&place);
+    }
+
+    fn alias(&self, place: Place, target: Vec<String>) {
+        if sidecars::is_tensile_file(paths::innermost(&place.path)) {
+            self.record(place.clone(), Event::TensileFile);
+        }
+        self.record(place, Event::Alias(target));
+    }
+
+    fn excluded(&self, place: Place) {
+        self.record(place, Event::Excluded);
+    }
+
+    fn problem(&self, place: Place, message: String) {
+        self.record(place, Event::Problems(vec![message]));
+    }
+}

@@ -1,0 +1,71 @@
+//! Compares the kernels that host code asks for with those that the images hold.
+
+use foldhash::HashMap;
+
+use super::locate::HostFacts;
+use super::wrappers;
+use crate::bytes::{Parsed, to_text};
+use crate::host::{Host, literals, offload_entries, registration};
+use crate::inventory::{Binary, HostKernels, KernelId, Kernels, Role, Runtime};
+
+pub(super) fn read(host: &Host<'_>, facts: &HostFacts<'_>, binary: &Binary) -> Parsed<HostKernels> {
+    let has_runtime = |runtime| binary.units.iter().any(|unit| unit.runtime == runtime);
+    let registering = [Runtime::Cuda, Runtime::Hip]
+        .into_iter()
+        .zip(wrappers::SECTIONS)
+        .find(|(_, name)| host.has_section(name));
+    if !host.has_plain_pointers() {
+        let reason = "its host architecture is not supported".to_owned();
+        return Ok(if binary.units.is_empty() {
+            HostKernels::NotRead
+        } else {
+            HostKernels::Unchecked(reason)
+        });
+    }
+    // A split library's kernels are in other files.
+    if facts.kpack.is_some() {
+        return Ok(HostKernels::NotRead);
+    }
+    let ids: HashMap<&[u8], KernelId> =
+        binary.names().iter().map(String::as_bytes).zip(0..).collect();
+
+    let mut asked =
+        offload_entries::kernels(host).map_err(|error| error.within("offload entries"))?;
+    if facts.is_sycl || has_runtime(Runtime::Sycl) {
+        let names = facts.plain_data.iter().flat_map(|data| literals::sycl_kernel_names(data));
+        asked.extend(names.map(|name| (Runtime::Sycl, name)));
+    }
+    if let Some((runtime, _)) =
+        registering.filter(|(runtime, _)| asked.iter().all(|(other, _)| other != runtime))
+    {
+        let names = match registration::registered_kernels(host, &|name| ids.contains_key(name)) {
+            Ok(names) => names,
+            Err(reason) => return Ok(HostKernels::Unchecked(reason)),
+        };
+        let units = binary.units.iter().filter(|unit| unit.runtime == runtime);
+        let has_kernels = units
+            .flat_map(|unit| &unit.images)
+            .any(|image| image.role == Role::Main && !image.kernels.known().is_empty());
+        if names.is_empty() && has_kernels {
+            return Ok(HostKernels::Unchecked(
+                "no call that registers a kernel was recognised".to_owned(),
+            ));
+        }
+        asked.extend(names.into_iter().map(|name| (runtime, name)));
+    }
+
+    asked.sort_unstable_by_key(|&(runtime, name)| (name, runtime));
+    asked.dedup_by_key(|&mut (_, name)| name);
+    let mut held: Vec<KernelId> =
+        asked.iter().filter_map(|(_, name)| ids.get(name).copied()).collect();
+    held.sort_unstable();
+    let first = asked.first().map(|&(runtime, _)| runtime);
+    // An image whose names cannot be known may hold any of them.
+    let may_hide = binary
+        .images()
+        .any(|image| image.kernels == Kernels::Unknown && image.role != Role::Embedded);
+    asked.retain(|(_, name)| !may_hide && !ids.contains_key(name));
+    let orphans = asked.iter().map(|(_, name)| to_text(name).into_owned()).collect();
+    let runtime = asked.first().map(|&(runtime, _)| runtime).or(first);
+    Ok(runtime.map_or(HostKernels::NotRead, |runtime| HostKernels::Read { runtime, held, orphans }))
+}

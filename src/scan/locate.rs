@@ -1,0 +1,242 @@
+//! Finds the units of a host file or a loose file, without decoding any image.
+
+use super::containers::{Layout, bundle_parts};
+use super::{embedded, wrappers};
+use crate::bundle::{Part, clang, compressed, fatbin, kpack, offload_binary, sycl, syclbin};
+use crate::bytes::{Parsed, Unreadable, to_text};
+use crate::host::links::Links;
+use crate::host::{self, Holds, Host, Section};
+use crate::image::{self, NameAllowance};
+use crate::inventory::{Format, Role, Runtime};
+use crate::target::{Label, Target};
+
+const LINKED_FATBINS: &[u8] = b".nv_fatbin";
+const RELOCATABLE_FATBINS: &[u8] = b"__nv_relfatbin";
+const CONTAINER_SECTIONS: [&[u8]; 4] =
+    [LINKED_FATBINS, RELOCATABLE_FATBINS, b".hip_fatbin", b".llvm.offloading"];
+
+fn is_loose_bundle(head: &[u8]) -> bool {
+    [fatbin::MAGIC, offload_binary::MAGIC].iter().any(|magic| head.starts_with(magic))
+        || (head.starts_with(clang::MAGIC)
+            && head.get(clang::MAGIC.len() + 3).is_none_or(|&high| high == 0))
+        || compressed::is_compressed(head)
+}
+
+fn is_syclbin(head: &[u8]) -> bool {
+    head.starts_with(syclbin::MAGIC) && head.get(7).is_none_or(|&high| high == 0)
+}
+
+pub(super) fn may_hold_device_code(head: &[u8]) -> bool {
+    host::is_host(head)
+        || is_loose_bundle(head)
+        || is_syclbin(head)
+        || kpack::is_archive(head)
+        || clang::text_comment(head).is_some()
+        || image::kind_of(head).is_some()
+}
+
+/// Lays out a file that is no host file. Gives its format, and for a kpack archive each unit's key.
+pub(super) fn loose<'a>(bytes: &'a [u8], layout: &mut Layout<'a>) -> Parsed<(Format, Vec<String>)> {
+    let mut keys = Vec::new();
+    let format = if is_loose_bundle(bytes) {
+        layout.add_containers(bytes, Role::Main);
+        Format::Bundle
+    } else if let Some(comment) = clang::text_comment(bytes) {
+        let entries =
+            clang::parse_text(bytes, comment).map_err(|error| error.within("text bundle"))?;
+        layout.add_by_runtime(bytes, Role::Main, bundle_parts(&entries, bytes)?);
+        Format::Bundle
+    } else if is_syclbin(bytes) {
+        layout.add(bytes, Some(Runtime::Sycl), Role::Main, vec![Part::plain(bytes, None)]);
+        Format::Bundle
+    } else if kpack::is_archive(bytes) {
+        for (key, parts) in kpack::parse(bytes).map_err(|error| error.within("kpack archive"))? {
+            layout.add(bytes, Some(Runtime::Hip), Role::Main, parts);
+            keys.resize(layout.units.len(), key.to_owned());
+        }
+        Format::Kpack
+    } else {
+        layout.add(bytes, None, Role::Main, vec![Part::plain(bytes, None)]);
+        Format::Image
+    };
+    Ok((format, keys))
+}
+
+/// What a host file says besides its units.
+#[derive(Default)]
+pub(super) struct HostFacts<'a> {
+    pub(super) is_sycl: bool,
+    /// Its data, less the device code.
+    pub(super) plain_data: Vec<&'a [u8]>,
+    pub(super) kpack: Option<kpack::Reference>,
+    pub(super) tensile_folder: Option<String>,
+}
+
+pub(super) fn in_host<'a>(
+    host: &Host<'a>,
+    links: &Links,
+    layout: &mut Layout<'a>,
+    check_wrappers: bool,
+) -> HostFacts<'a> {
+    let mut facts = HostFacts { is_sycl: uses_sycl(host, links), ..HostFacts::default() };
+    let mut claimed = Vec::new();
+    if facts.is_sycl && host.has_plain_pointers() {
+        claimed = add_sycl_descriptors(host, layout);
+    }
+    let has_descriptors = !claimed.is_empty();
+    claimed.extend(add_bundle_sections(host, has_descriptors, layout));
+    add_gcc_ir(host, layout);
+
+    let holds_containers =
+        |section: &&Section<'a>| CONTAINER_SECTIONS.iter().any(|name| host.is_named(section, name));
+    claimed.extend(host.sections.iter().filter(holds_containers).map(|section| section.bytes));
+    let data = host.sections.iter().filter(|section| section.holds == Holds::Data);
+    let data = without(data.map(|section| section.bytes), &mut claimed);
+
+    let decoder = layout.decoder;
+    let add_sections = || {
+        let is_linked = host.has_section(LINKED_FATBINS);
+        for section in host.sections.iter().filter(holds_containers) {
+            let is_copy = is_linked && host.is_named(section, RELOCATABLE_FATBINS);
+            layout.add_containers(
+                section.bytes,
+                if is_copy { Role::Relocatable } else { Role::Main },
+            );
+        }
+    };
+    let ((), hits) = rayon::join(add_sections, || embedded::search(&data, decoder));
+    match hits {
+        Ok(hits) => {
+            facts.tensile_folder = embedded::tensile_folder(&data, &hits);
+            let mut taken = embedded::add_units(host, &data, &hits, layout);
+            facts.plain_data = without(data.into_iter(), &mut taken);
+        }
+        Err(refusal) => layout.problems.push(refusal),
+    }
+    layout.units.sort_by_key(|unit| unit.offset);
+
+    let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
+    if (check_wrappers || has_copies) && host.has_plain_pointers() {
+        wrappers::follow(host, layout);
+    }
+    let reference =
+        host.sections_named(b".rocm_kpack_ref").chain(host.sections_named(b".kpackrf")).next();
+    match reference.map(|section| kpack::parse_reference(section.bytes)) {
+        Some(Ok(reference)) => facts.kpack = Some(reference),
+        Some(Err(problem)) => layout.problems.push(problem.within("kpack reference")),
+        None => {}
+    }
+    facts
+}
+
+/// `ranges` with the parts that `holes` cover cut out. All are slices of one file.
+fn without<'a>(ranges: impl Iterator<Item = &'a [u8]>, holes: &mut [&'a [u8]]) -> Vec<&'a [u8]> {
+    let start = |bytes: &[u8]| bytes.as_ptr().addr();
+    holes.sort_by_key(|hole| start(hole));
+    let mut left = Vec::new();
+    for mut rest in ranges {
+        let (first, end) =
+            (holes.partition_point(|hole| start(hole) < start(rest)), start(rest) + rest.len());
+        for hole in holes[first..].iter().take_while(|hole| start(hole) < end) {
+            left.push(&rest[..start(hole).saturating_sub(start(rest))]);
+            rest = &rest[(start(hole) + hole.len()).saturating_sub(start(rest)).min(rest.len())..];
+        }
+        left.push(rest);
+    }
+    left.retain(|bytes| bytes.len() >= 4);
+    left
+}
+
+/// Other programs hold look-alikes of SYCL's descriptors and kernel names, so ask for evidence.
+fn uses_sycl(host: &Host<'_>, links: &Links) -> bool {
+    let is_runtime = |name: &String| {
+        let version = name.strip_prefix("libsycl").or_else(|| name.strip_prefix("sycl"));
+        version.is_some_and(|rest| {
+            rest.starts_with(|next: char| next == '.' || next.is_ascii_digit())
+                || rest.starts_with("-preview")
+        })
+    };
+    let is_bundled = |section: &Section<'_>| {
+        section.name.strip_prefix(clang::MAGIC).is_some_and(|id| id.starts_with(b"sycl-"))
+    };
+    host.has_section(b".tgtimg")
+        || host.has_section(b".tgtsym")
+        || links.needed.iter().any(is_runtime)
+        || host.sections.iter().any(is_bundled)
+}
+
+/// Gives the bytes of the images.
+fn add_sycl_descriptors<'a>(host: &Host<'a>, layout: &mut Layout<'a>) -> Vec<&'a [u8]> {
+    let descriptors = sycl::descriptors(host);
+    let listed = sycl::listed_images(host);
+    if descriptors.len() < listed {
+        let found = descriptors.len();
+        let problem = format!(
+            "it lists {listed} SYCL images but {found} descriptors were found; a newer fatscope may read the rest"
+        );
+        layout.problems.push(problem.into());
+    }
+    let mut allowance = NameAllowance::for_bytes(host.bytes);
+    let (mut parts, mut images) = (Vec::new(), Vec::new());
+    for descriptor in descriptors {
+        match sycl::read_descriptor(host, descriptor, &mut allowance) {
+            Ok(payload) => {
+                images.push(payload.stored.raw());
+                parts.push(Part::Payload(payload));
+            }
+            Err(_) if layout.has_given_up() => break,
+            Err(problem) => layout
+                .problems
+                .push(problem.within(format_args!("SYCL descriptor at {:#x}", descriptor.0))),
+        }
+    }
+    images.retain(|image| !image.is_empty());
+    if let Some(first) = images.first() {
+        layout.add(first, Some(Runtime::Sycl), Role::Main, parts);
+    }
+    images
+}
+
+/// A bundled object has a section per entry. Linking SYCL code reuses those names for images.
+fn add_bundle_sections<'a>(
+    host: &Host<'a>,
+    has_descriptors: bool,
+    layout: &mut Layout<'a>,
+) -> Vec<&'a [u8]> {
+    let (mut parts, mut taken) = (Vec::new(), Vec::new());
+    for section in &host.sections {
+        let Some(id) = section.name.strip_prefix(clang::MAGIC).map(clang::EntryId::new) else {
+            continue;
+        };
+        let is_linked_sycl =
+            id.runtime() == Runtime::Sycl && (has_descriptors || !host.is_object());
+        if let Some(label) = id.target().filter(|_| !is_linked_sycl) {
+            parts.push((Some(id.runtime()), Part::plain(section.bytes, Some(label))));
+            taken.push(section.bytes);
+        }
+    }
+    if let Some(first) = taken.first() {
+        layout.add_by_runtime(first, Role::Main, parts);
+    }
+    taken
+}
+
+/// GCC's objects hold its own IR, which names no target until it is linked.
+fn add_gcc_ir<'a>(host: &Host<'a>, layout: &mut Layout<'a>) {
+    let named = |prefix: &'static [u8]| {
+        host.sections.iter().filter(move |section| section.name.starts_with(prefix))
+    };
+    if let Some(first) = named(b".gnu.offload_lto_").next() {
+        let size = named(b".gnu.offload_lto_").map(|section| section.bytes.len() as u64).sum();
+        let part = Part::Opaque(Target::Other(Label::new("gcc-offload-ir")), size);
+        layout.add(first.bytes, Some(Runtime::OpenMp), Role::Main, vec![part]);
+    }
+    let registers = |section: &Section<'_>| to_text(section.bytes).contains("__cudaRegister");
+    if !host.has_section(LINKED_FATBINS)
+        && !host.has_section(RELOCATABLE_FATBINS)
+        && named(b".gnu.lto_.symtab").any(registers)
+    {
+        let problem = "host LTO hides its device code; check the linked file instead";
+        layout.problems.push(Unreadable::because(problem));
+    }
+}
