@@ -4,6 +4,7 @@
 // Each module uses only the ones above it.
 mod bytes;
 mod demangle;
+mod numbers;
 mod pattern;
 mod target;
 

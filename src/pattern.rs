@@ -6,6 +6,12 @@ use globset::{GlobBuilder, GlobMatcher};
 #[derive(Clone, Debug)]
 pub(crate) struct Pattern(GlobMatcher);
 
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
 impl Pattern {
     pub(crate) fn new(glob: &str) -> Result<Self, String> {
         let built = GlobBuilder::new(glob).backslash_escape(true).build();

@@ -1,10 +1,13 @@
 //! What a binary is asked to support.
 
+use super::loader::Want;
+use crate::demangle::demangle;
+use crate::limits::Limits;
 use crate::pattern::Pattern;
 use crate::target::{Driver, Gpu, Target};
 
 /// With neither targets nor GPUs, the build is only compared with itself.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Request {
     pub(crate) expect: Vec<Target>,
     pub(crate) gpus: Vec<Gpu>,
@@ -16,4 +19,35 @@ pub(crate) struct Request {
     pub(crate) required_kernels: Vec<Pattern>,
     pub(crate) strict: bool,
     pub(crate) hollow_kernels: bool,
+}
+
+impl Request {
+    /// Whether it names any target or GPU.
+    pub(super) fn asks(&self) -> bool {
+        !self.expect.is_empty() || !self.gpus.is_empty()
+    }
+
+    pub(super) fn asks_for(&self, want: Want) -> bool {
+        match want {
+            Want::Image(target) => self.expect.contains(&target),
+            Want::Gpu(arch) => self.gpus.iter().any(|gpu| gpu.arch == arch),
+        }
+    }
+
+    /// Each target and architecture once, with the name that findings give it.
+    pub(super) fn wants(&self) -> Vec<(Want, String)> {
+        let targets = self.expect.iter().map(|&target| (Want::Image(target), target.to_string()));
+        let gpus = self.gpus.iter().map(|gpu| (Want::Gpu(gpu.arch), gpu.to_string()));
+        let mut seen = foldhash::HashSet::default();
+        targets.chain(gpus).filter(|(want, _)| seen.insert(*want)).collect()
+    }
+
+    pub(super) fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.kernels.iter().chain(&self.required_kernels)
+    }
+
+    pub(super) fn patterns_matching(&self, mangled: &str) -> impl Iterator<Item = &Pattern> {
+        let demangled = demangle(mangled, Limits::default().demangle_depth);
+        self.patterns().filter(move |pattern| pattern.matches_kernel(mangled, &demangled))
+    }
 }

@@ -6,11 +6,11 @@ mod html;
 mod json;
 mod list;
 mod names;
-mod numbers;
 mod table;
 mod terminal;
 mod text;
 
+use crate::numbers;
 pub(crate) use findings::Judgement;
 pub(crate) use list::{Filter, Listing, Views};
 pub(crate) use numbers::{counted, size};

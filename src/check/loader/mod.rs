@@ -21,7 +21,7 @@ use crate::inventory::{Binary, Image, Inventory, KernelId, Runtime};
 use crate::target::{Driver, Gpu, Target, Vendor};
 
 /// What a subject is asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Want {
     /// To run on this architecture.
     Gpu(Target),
@@ -35,7 +35,7 @@ impl Want {
         target
     }
 
-    fn with(self, target: Target) -> Self {
+    pub(super) fn with(self, target: Target) -> Self {
         match self {
             Self::Gpu(_) => Self::Gpu(target),
             Self::Image(_) => Self::Image(target),

@@ -1,7 +1,7 @@
 //! Replays the loaders' choices for every kernel of a subject.
 
 use super::{Cause, Fate, Fit, Route, Want, adaptivecpp, dpcpp, expected, floor, hip, openmp};
-use crate::check::subject::{Module, Standing, Subject, UNNAMED};
+use crate::check::subject::{Module, Standing, Subject, UNNAMED, positions};
 use crate::inventory::{Format, Image, KernelId, Kernels, Kind, Runtime};
 use crate::target::{Driver, Target};
 
@@ -54,7 +54,7 @@ impl<'a> Replay<'_, 'a> {
             self.pick(module, &mut picks);
             self.settle(module, &picks, &mut outcomes[module.slots.clone()]);
         }
-        self.share_within_pool(&mut outcomes);
+        self.share_by_name(&mut outcomes);
         if let Want::Gpu(gpu) = self.want {
             self.look_up_in_process(gpu, &mut outcomes);
         }
@@ -168,24 +168,31 @@ impl<'a> Replay<'_, 'a> {
         }
     }
 
-    /// A loose file's kernel is as well off as the best of that name.
-    fn share_within_pool(&self, outcomes: &mut [Outcome<'a>]) {
+    /// A kernel that is loaded by name is as well off as the best of that name.
+    fn share_by_name(&self, outcomes: &mut [Outcome<'a>]) {
         let subject = self.subject;
-        let pooled = || {
-            let modules = subject.modules.iter().filter(|m| m.standing == Standing::Pooled);
-            modules
-                .flat_map(|m| m.slots.clone().map(|at| (at, subject.place(m, subject.slots[at]))))
-        };
-        if pooled().next().is_none() {
+        let is_shared = |module: &&Module| module.standing != Standing::Registered;
+        if !subject.modules.iter().any(|module| is_shared(&module)) {
             return;
         }
         let mut best = vec![NO_IMAGE; subject.names.len() + 1];
-        for (at, place) in pooled() {
-            if outcomes[at].fate < best[place].fate {
-                best[place] = outcomes[at];
+        for module in &subject.modules {
+            for slot in module.slots.clone() {
+                let best = &mut best[subject.place(module, subject.slots[slot])];
+                if outcomes[slot].fate < best.fate {
+                    *best = outcomes[slot];
+                }
             }
         }
-        pooled().for_each(|(at, place)| outcomes[at] = best[place]);
+        for module in subject.modules.iter().filter(is_shared) {
+            for slot in module.slots.clone() {
+                let kernel = subject.slots[slot];
+                // Code without names is not the same code, so what fits keeps its own fate.
+                if kernel != UNNAMED || !outcomes[slot].fate.launches() {
+                    outcomes[slot] = best[subject.place(module, kernel)];
+                }
+            }
+        }
     }
 
     /// DPC++ registers images per process, so any binary in it may supply a kernel.
@@ -225,16 +232,4 @@ impl<'a> Replay<'_, 'a> {
             }
         }
     }
-}
-
-/// Where the sorted `some` are among the sorted `all`.
-fn positions<'k>(some: &'k [KernelId], all: &'k [KernelId]) -> impl Iterator<Item = usize> + 'k {
-    let mut next = 0;
-    some.iter().filter_map(move |kernel| {
-        // Most follow the one before, or nearly so.
-        let rest = &all[next..];
-        let near = rest.iter().take(4).position(|other| other >= kernel);
-        next += near.unwrap_or_else(|| rest.partition_point(|other| other < kernel));
-        (all.get(next) == Some(kernel)).then_some(next)
-    })
 }

@@ -4,6 +4,7 @@ mod grouping;
 mod module;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 pub(crate) use grouping::subjects;
 pub(super) use module::{Module, Standing};
@@ -39,6 +40,8 @@ pub(crate) struct Subject<'a> {
     pub(super) targets: Vec<Target>,
     /// The other SYCL binaries of its process, which may supply a kernel by name.
     pub(super) peers: Vec<&'a Binary>,
+    /// For each slot; only gaps need them.
+    holders: OnceCell<Vec<Vec<&'a Image>>>,
 }
 
 pub(crate) struct Member<'a> {
@@ -77,8 +80,19 @@ impl<'a> Subject<'a> {
             !modules.is_empty()
         };
         let targets = distinct_targets(modules.iter().flat_map(Module::all_images));
-        let peers = Vec::new();
-        Self { path, kind, members, names, is_device_library, modules, slots, targets, peers }
+        let (peers, holders) = (Vec::new(), OnceCell::new());
+        Self {
+            path,
+            kind,
+            members,
+            names,
+            is_device_library,
+            modules,
+            slots,
+            targets,
+            peers,
+            holders,
+        }
     }
 
     /// Whether it holds kernels, or a device library's functions, for this vendor's GPUs.
@@ -110,6 +124,22 @@ impl<'a> Subject<'a> {
         places.get(kernel as usize).map_or(kernel as usize, |&place| place as usize)
     }
 
+    /// The images that hold the kernel in a slot.
+    pub(super) fn holders(&self, slot: usize) -> impl Iterator<Item = &'a Image> {
+        let holders = self.holders.get_or_init(|| {
+            let mut holders = vec![Vec::new(); self.slots.len()];
+            for module in &self.modules {
+                for image in module.all_images() {
+                    for at in positions(image.kernels.known(), self.kernels(module)) {
+                        holders[module.slots.start + at].push(image);
+                    }
+                }
+            }
+            holders
+        });
+        holders[slot].iter().copied()
+    }
+
     /// What a headline calls it.
     pub(super) fn title(&self) -> Cow<'_, str> {
         let name = file_name(&self.path);
@@ -133,4 +163,19 @@ pub(super) fn distinct_targets<'a>(images: impl Iterator<Item = &'a Image>) -> V
     let mut targets: Vec<_> = distinct.into_iter().collect();
     targets.sort_unstable();
     targets
+}
+
+/// Where the sorted `some` are among the sorted `all`.
+pub(super) fn positions<'k>(
+    some: &'k [KernelId],
+    all: &'k [KernelId],
+) -> impl Iterator<Item = usize> + 'k {
+    let mut next = 0;
+    some.iter().filter_map(move |kernel| {
+        // Most follow the one before, or nearly so.
+        let rest = &all[next..];
+        let near = rest.iter().take(4).position(|other| other >= kernel);
+        next += near.unwrap_or_else(|| rest.partition_point(|other| other < kernel));
+        (all.get(next) == Some(kernel)).then_some(next)
+    })
 }

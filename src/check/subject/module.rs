@@ -42,6 +42,14 @@ impl<'a> Module<'a> {
         self.images().chain(self.copies.iter().flat_map(|copy| &copy.images))
     }
 
+    /// Those of its own images, sorted.
+    pub(crate) fn targets(&self) -> Vec<Target> {
+        let mut targets: Vec<_> = self.images().map(|image| image.target).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        targets
+    }
+
     pub(crate) fn holds(&self, vendor: Vendor) -> bool {
         match self.vendor {
             Some(own) => own == vendor,
@@ -168,6 +176,10 @@ pub(super) fn collect<'a>(
                     slots.extend(module.kernels(&linked));
                 } else if module.images().any(|image| image.device_functions) {
                     slots.push(UNNAMED);
+                    // Device libraries often hold each processor in a member of its own.
+                    if standing == Standing::Registered && module.targets().len() == 1 {
+                        module.standing = Standing::Pooled;
+                    }
                 }
                 module.slots = start..slots.len();
                 if !module.slots.is_empty() {
