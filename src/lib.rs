@@ -36,5 +36,6 @@ pub mod cli;
 pub use check::{Finding, Level, Report, Rule, Verdict};
 pub use inventory::{Binary, Depth, Image, Inventory, Kernels, Kind, Problem, Role, Unit};
 pub use limits::Limits;
+pub use policy::{Policy, PolicyError};
 pub use scan::{ScanOptions, scan};
 pub use target::{Target, Vendor};

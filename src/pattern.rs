@@ -51,6 +51,19 @@ impl Pattern {
             ends.any(|end| self.matches(&joined[start..end]))
         })
     }
+
+    /// Like `matches_path`, but the run must include the last name.
+    pub(crate) fn matches_path_end(&self, path: &[String]) -> bool {
+        let joined = path.join("/");
+        let mut starts = std::iter::once(0).chain(joined.match_indices('/').map(|(at, _)| at + 1));
+        starts.any(|start| self.matches(&joined[start..]))
+    }
+}
+
+/// Whether one of `globs` matches a kernel, given its mangled name.
+pub(crate) fn any_matches_kernel(globs: &[Pattern], mangled: &str) -> bool {
+    let demangled = crate::demangle::demangle(mangled, crate::Limits::default().demangle_depth);
+    globs.iter().any(|glob| glob.matches_kernel(mangled, &demangled))
 }
 
 #[cfg(test)]

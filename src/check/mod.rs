@@ -2,6 +2,7 @@
 
 mod case;
 mod coverage;
+pub(crate) mod diff;
 mod finding;
 mod gaps;
 mod judge;

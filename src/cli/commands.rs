@@ -57,8 +57,8 @@ pub(super) fn diff(diff: &Diff) -> Outcome {
     let mut scanner = Scanner::new(&diff.reading);
     scanner.options.exclude.extend(policy.exclude());
     // Both saved sides are opened first, so that a bad one is refused before a long scan.
-    let saved_old = policy::saved_inventory(&diff.old).transpose()?;
-    let saved_new = policy::saved_inventory(&diff.new).transpose()?;
+    let saved_old = policy::saved_inventory(&diff.old, &scanner.options.exclude).transpose()?;
+    let saved_new = policy::saved_inventory(&diff.new, &scanner.options.exclude).transpose()?;
     scanner.finished("open inventories");
     let old = saved_old.unwrap_or_else(|| scanner.scan(&[&diff.old], Depth::Names));
     let new = saved_new.unwrap_or_else(|| scanner.scan(&[&diff.new], Depth::Names));

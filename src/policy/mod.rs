@@ -1,11 +1,31 @@
 //! What a project promises, from a policy file, a build directory and flags.
 
+mod budget;
+mod build_dir;
+mod compile_commands;
+mod file;
+mod gap;
+mod init;
+mod judging;
+mod saved;
+mod scope;
+mod source;
+mod waiver;
+
 use std::path::PathBuf;
 
-use crate::check::{Level, Report, Request, Rule};
-use crate::inventory::{Depth, Inventory};
+use build_dir::BuildDir;
+use file::PolicyFile;
+pub(crate) use init::init;
+pub(crate) use saved::saved_inventory;
+use scope::{Scope, Set};
+
+use crate::check::{Level, Rule};
+use crate::inventory::Depth;
 use crate::pattern::Pattern;
-use crate::target::{Driver, Gpu, dialect};
+use crate::scan::ScanOptions;
+use crate::target::dialect::{self, TargetList};
+use crate::target::{Driver, Gpu};
 
 /// The options of `check` and `diff`, as typed. They override the policy file.
 #[derive(Clone, Debug, Default)]
@@ -23,76 +43,131 @@ pub(crate) struct Flags {
     pub(crate) build_dir: Option<PathBuf>,
 }
 
-pub(crate) struct Policy {
-    request: Request,
-    deny: Vec<Rule>,
-    allow: Vec<Rule>,
-    preamble: Vec<String>,
+/// What a build must support. The default asks only that it be consistent with itself.
+///
+/// ```no_run
+/// use fatscope::{Policy, Verdict, scan};
+///
+/// let policy = Policy::from_toml(r#"gpus = ["A100", "H100"]"#)?;
+/// let report = policy.check(&scan(&["dist"], &policy.scan_options()));
+/// assert_eq!(report.verdict(), Verdict::Pass);
+/// # Ok::<(), fatscope::PolicyError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    file: PolicyFile,
+    flags: Scope,
+    /// The file's top level with the flags laid over it.
+    scope: Scope,
+    /// `--kernel`.
+    kernels: Vec<Pattern>,
+    verify: bool,
+    build_dir: Option<BuildDir>,
+    /// How the expected targets were read.
+    expectation: Option<String>,
 }
 
+/// A mistake in a policy. Prints with its line and, where there is one, a suggestion.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct PolicyError(String);
+
 impl Policy {
-    /// Finds and validates the policy, before anything is scanned. The error is ready to print.
-    pub(crate) fn load(flags: &Flags) -> Result<Self, String> {
-        let mut request = Request { strict: flags.strict, ..Request::default() };
-        let mut list = dialect::TargetList::default();
-        for text in &flags.expect {
-            list.merge(dialect::parse(text).map_err(|error| format!("--expect: {error}"))?);
-        }
-        let mut preamble = Vec::new();
-        if !list.targets.is_empty() {
-            let names: Vec<_> = list.targets.iter().map(ToString::to_string).collect();
-            preamble.push(format!("expecting {} (read as {})", names.join(", "), list.dialect()));
-        }
-        request.expect = list.targets;
-        for text in &flags.gpus {
-            request.gpus.extend(Gpu::parse_list(text).map_err(|error| format!("--gpu: {error}"))?);
-        }
-        for text in &flags.drivers {
-            request
-                .drivers
-                .push(Driver::parse(text).map_err(|error| format!("--driver: {error}"))?);
-        }
-        for text in &flags.kernels {
-            request.kernels.push(Pattern::new(text).map_err(|error| format!("--kernel: {error}"))?);
-        }
-        request.hollow_kernels = flags.verify || flags.deny.contains(&Rule::HollowKernel);
-        Ok(Self { request, deny: flags.deny.clone(), allow: flags.allow.clone(), preamble })
+    /// Reads the text of a `fatscope.toml`, or of a `pyproject.toml` with `[tool.fatscope]`.
+    pub fn from_toml(text: &str) -> Result<Self, PolicyError> {
+        let file = PolicyFile::parse("fatscope.toml", text).map_err(PolicyError)?;
+        Self::new(file.unwrap_or_default(), &Flags::default()).map_err(PolicyError)
     }
 
-    /// How deep `check` must scan.
+    /// Finds and validates the policy, before anything is scanned. The error is ready to print.
+    pub(crate) fn load(flags: &Flags) -> Result<Self, String> {
+        let file = match &flags.policy {
+            Some(path) => PolicyFile::open(path)?,
+            None if flags.no_policy => PolicyFile::default(),
+            None => PolicyFile::find()?,
+        };
+        Self::new(file, flags)
+    }
+
+    fn new(mut file: PolicyFile, flags: &Flags) -> Result<Self, String> {
+        let mut list = TargetList::default();
+        for read in read_each("--expect", &flags.expect, dialect::parse)? {
+            list.merge(read);
+        }
+        let build_dir = flags.build_dir.as_deref().map(BuildDir::open).transpose()?;
+        let (targets, source) = match &build_dir {
+            _ if !list.targets.is_empty() => {
+                (list.targets.clone(), format!("read as {}", list.dialect()))
+            }
+            Some(build_dir) => (build_dir.targets.clone()?, format!("from {}", build_dir.file)),
+            None => (Vec::new(), format!("from {}", file.name)),
+        };
+        if let Some(rule) = flags.deny.iter().find(|rule| flags.allow.contains(rule)) {
+            return Err(format!("{rule} is given to both --deny and --allow"));
+        }
+        let level = |value| move |&rule| (rule, Set { value, line: None });
+        let denied = flags.deny.iter().map(level(Some(Level::Error)));
+        let flagged = Scope {
+            targets: unless_empty(targets),
+            gpus: unless_empty(read_each("--gpu", &flags.gpus, Gpu::parse_list)?.concat()),
+            drivers: unless_empty(read_each("--driver", &flags.drivers, Driver::parse)?),
+            required_kernels: None,
+            strict: flags.strict.then_some(true),
+            rules: denied.chain(flags.allow.iter().map(level(None))).collect(),
+        };
+        for narrower in &mut file.overrides {
+            narrower.scope.rebase(&file.scope, &flagged);
+        }
+        let mut scope = file.scope.clone();
+        scope.overlay(&flagged);
+        let expected =
+            scope.targets.as_ref().map(|_| dialect::spell(&scope::values(&scope.targets)));
+        Ok(Self {
+            file,
+            flags: flagged,
+            scope,
+            kernels: read_each("--kernel", &flags.kernels, Pattern::new)?,
+            verify: flags.verify,
+            build_dir,
+            expectation: expected.map(|targets| format!("expecting {targets} ({source})")),
+        })
+    }
+
+    /// How to scan for [`Policy::check`]: as deep as its rules need, without its excluded paths.
+    pub fn scan_options(&self) -> ScanOptions {
+        ScanOptions { depth: self.depth(), exclude: self.exclude(), ..ScanOptions::default() }
+    }
+
     pub(crate) fn depth(&self) -> Depth {
-        if self.request.hollow_kernels { Depth::Bodies } else { Depth::Host }
+        let mut scopes = self.file.overrides.iter().map(|it| &it.scope).chain([&self.scope]);
+        let is_on =
+            |scope: &Scope| scope.level(Rule::HollowKernel).is_some_and(|it| it.value.is_some());
+        if self.finds_hollow_kernels(&self.scope) || scopes.any(is_on) {
+            Depth::Bodies
+        } else {
+            Depth::Host
+        }
     }
 
     /// Paths that the policy file excludes.
-    pub(crate) fn exclude(&self) -> Vec<crate::pattern::Pattern> {
-        Vec::new()
+    pub(crate) fn exclude(&self) -> Vec<Pattern> {
+        self.file.exclude.clone()
     }
 
-    pub(crate) fn check(&self, inventory: &Inventory) -> Report {
-        let mut report = crate::check::judge(inventory, &self.request, &|_| None);
-        report.findings.retain(|finding| !self.allow.contains(&finding.rule));
-        for finding in &mut report.findings {
-            if self.deny.contains(&finding.rule) {
-                finding.level = Level::Error;
-            }
-        }
-        report.preamble.splice(..0, self.preamble.iter().cloned());
-        report
-    }
-
-    /// Both inventories must have been read to `Depth::Names`.
-    pub(crate) fn diff(&self, old: &Inventory, new: &Inventory) -> Report {
-        todo!("{} {}", old.files, new.files)
+    fn finds_hollow_kernels(&self, scope: &Scope) -> bool {
+        scope.level(Rule::HollowKernel).map_or(self.verify, |level| level.value.is_some())
     }
 }
 
-/// A commented policy that an inventory read to `Depth::Host` passes.
-pub(crate) fn init(inventory: &Inventory) -> Result<String, String> {
-    todo!("{}", inventory.files)
+fn read_each<T>(
+    flag: &str,
+    values: &[String],
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, String> {
+    values.iter().map(|text| parse(text).map_err(|error| format!("{flag}: {error}"))).collect()
 }
 
-/// Opens a saved `list --kernels --format json`; `None` if the file is something else.
-pub(crate) fn saved_inventory(path: &std::path::Path) -> Option<Result<Inventory, String>> {
-    todo!("{}", path.display())
+fn unless_empty<T>(values: Vec<T>) -> Option<Vec<Set<T>>> {
+    (!values.is_empty())
+        .then(|| values.into_iter().map(|value| Set { value, line: None }).collect())
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::numbers::counted;
+use crate::numbers::counted;
 use super::text::common_folder;
 use crate::inventory::{Binary, Format, Image, Inventory, Kernels, Kind, Role};
 use crate::target::Target;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::numbers::grouped;
+use crate::numbers::grouped;
 use super::text::{line_guard, plain, wrap};
 use crate::check::Level;
 use crate::inventory::Problem;

@@ -4,6 +4,8 @@ mod command;
 mod item;
 mod nvcc;
 mod ocloc;
+#[cfg(test)]
+mod tests;
 mod variable;
 
 use super::Target;
@@ -49,7 +51,7 @@ pub(crate) fn parse(text: &str) -> Result<TargetList, String> {
         variable::as_assignment(text.trim_start_matches('\u{feff}').trim().trim_matches('`'));
     let is_option = |word: &str| word.trim_start_matches(QUOTES).starts_with('-');
     let list = if text.contains('=') || text.split_whitespace().any(is_option) {
-        parse_words(&words(&text)?)?
+        parse_words(&words(&unlisted(&text))?)?
     } else {
         item::parse_list(&text)?
     };
@@ -61,8 +63,18 @@ pub(crate) fn parse(text: &str) -> Result<TargetList, String> {
 
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 
+/// Turns Python's `['-gencode', 'arch=...']` into words.
+fn unlisted(text: &str) -> String {
+    let inner = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+    inner
+        .trim_end_matches([',', ' ', '\n'])
+        .replace("', ", "' ")
+        .replace("\", ", "\" ")
+        .replace(",\n", "\n")
+}
+
 /// Splits as a shell would, and then where CMake's `;` separates options.
-fn words(text: &str) -> Result<Vec<String>, String> {
+pub(crate) fn words(text: &str) -> Result<Vec<String>, String> {
     let text = text.replace('\r', "").replace(['“', '”'], "\"").replace(['‘', '’'], "'");
     // In a Windows path, a backslash escapes nothing.
     let escapes = |rest: &str| rest.starts_with(['"', '\'', ';', ' ', '\n', '[', ']', ',']);
@@ -89,6 +101,14 @@ fn words(text: &str) -> Result<Vec<String>, String> {
 
 /// Reads a compiler's command line, or any mixture of options, assignments and items.
 fn parse_words(words: &[String]) -> Result<TargetList, String> {
+    let hides_targets = |word: &&String| {
+        let word = word.to_ascii_uppercase();
+        word.starts_with('$')
+            && ["ARCH", "GENCODE", "TARGETS"].iter().any(|part| word.contains(part))
+    };
+    if let Some(variable) = words.iter().find(hides_targets) {
+        return Err(item::refusal(variable));
+    }
     let program = words.iter().position(|word| Compiler::named(word).is_some());
     let (loose, command) = words.split_at(program.unwrap_or(words.len()));
     let mut list = TargetList::default();
@@ -96,11 +116,15 @@ fn parse_words(words: &[String]) -> Result<TargetList, String> {
     let mut rest = loose.iter().peekable();
     let mut after_option = false;
     while let Some(word) = rest.next() {
-        if word == "-D" {
-            continue;
-        }
         match variable::split_assignment(word) {
-            Some((_, value)) if value.starts_with('-') => options.extend(self::words(value)?),
+            Some((_, value)) if value.starts_with('-') => {
+                for word in self::words(value)? {
+                    match variable::split_assignment(&word) {
+                        Some((name, value)) => list.merge(variable::parse(name, value, false)?),
+                        None => options.push(word),
+                    }
+                }
+            }
             Some((name, value)) => {
                 // The shell took the quotes from `NAME="8.0 9.0"`.
                 let mut value = value.to_owned();
@@ -108,7 +132,7 @@ fn parse_words(words: &[String]) -> Result<TargetList, String> {
                 while let Some(next) = rest.next_if(continues) {
                     value = format!("{value} {next}");
                 }
-                let alone = !loose.iter().any(|other| other != word && other.contains('='));
+                let alone = !words.iter().any(|other| other != word && other.contains('='));
                 list.merge(variable::parse(name, &value, alone)?);
             }
             None if !after_option && item::looks_like_list(word) => {
@@ -129,6 +153,11 @@ fn parse_words(words: &[String]) -> Result<TargetList, String> {
     }
     list.merge(compilation.list);
     Ok(list)
+}
+
+/// "sm_80, sm_90", which `parse` reads back.
+pub(crate) fn spell(targets: &[Target]) -> String {
+    targets.iter().map(Target::to_string).collect::<Vec<_>>().join(", ")
 }
 
 /// The refusal of a value whose meaning is not in the list itself.

@@ -30,6 +30,7 @@ pub(super) fn architecture(arch: &str, codes: &str) -> Result<Vec<Target>, Strin
             Target::Sm(arch) => {
                 vec![source, Target::Compute(arch), Target::Compute(NvArch::plain(arch.number))]
             }
+            Target::Compute(arch) => vec![source, Target::Compute(NvArch::plain(arch.number))],
             _ => vec![source],
         });
     }

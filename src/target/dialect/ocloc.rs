@@ -4,34 +4,41 @@ use super::did_you_mean;
 use crate::target::IntelIp;
 
 /// PCI device IDs, which ocloc takes in place of names. Source: intel/compute-runtime.
-const DEVICE_IDS: [(&str, &[u16]); 14] = [
-    ("tgllp", &[0x9a40, 0x9a49, 0x9a59, 0x9a60, 0x9a68, 0x9a70, 0x9a78]),
-    ("dg1", &[0x4905, 0x4906, 0x4907, 0x4908, 0x4909]),
-    ("acm_g10", &[0x5690, 0x5691, 0x5692, 0x56a0, 0x56a1, 0x56a2, 0x56be, 0x56bf, 0x56c0, 0x56c2]),
-    (
-        "acm_g11",
-        &[
-            0x5693, 0x5694, 0x5695, 0x56a5, 0x56a6, 0x56b0, 0x56b1, 0x56ba, 0x56bb, 0x56bc, 0x56bd,
-            0x56c1,
-        ],
-    ),
-    ("acm_g12", &[0x5696, 0x5697, 0x56a3, 0x56a4, 0x56b2, 0x56b3]),
-    ("pvc", &[0x0b69, 0x0b6e, 0x0bd0, 0x0bd5, 0x0bd6, 0x0bd7, 0x0bd8, 0x0bd9, 0x0bda, 0x0bdb]),
-    ("pvc_vg", &[0x0bd4]),
-    ("mtl_u", &[0x7d40, 0x7d41, 0x7d45, 0x7d67]),
-    ("mtl_h", &[0x7d55, 0x7dd5]),
-    ("arl_h", &[0x7d51, 0x7dd1]),
-    ("bmg_g21", &[0xe202, 0xe209, 0xe20b, 0xe20c, 0xe20d, 0xe210, 0xe211, 0xe212, 0xe215, 0xe216]),
-    ("bmg_g31", &[0xe220, 0xe221, 0xe222, 0xe223]),
-    ("lnl_m", &[0x6420, 0x64a0, 0x64b0]),
-    ("ptl_h", &[0xb080, 0xb081, 0xb082, 0xb083, 0xb08f]),
+const DEVICE_IDS: [(&str, &str); 23] = [
+    ("tgllp", "9a40 9a49 9a59 9a60 9a68 9a70 9a78"),
+    ("rkl", "4c80 4c8a-4c8c 4c90 4c9a"),
+    ("adl_s", "4680 4682 4688 468a 468b 4690 4692 4693 a780-a783 a788-a78b"),
+    ("adl_p", "4626 4628 462a 46a0-46aa 46b0-46b3 46c0-46c3 a720 a721 a7a0 a7a1 a7a8-a7ad"),
+    ("adl_n", "46d0-46d4"),
+    ("dg1", "4905-4909"),
+    ("acm_g10", "4f80-4f84 5690-5692 56a0-56a2 56af 56be-56c0 56c2"),
+    ("acm_g11", "4f87 4f88 5693-5695 56a5 56a6 56b0 56b1 56ba-56bd 56c1"),
+    ("acm_g12", "4f85 4f86 5696 5697 56a3 56a4 56b2 56b3"),
+    ("pvc", "0b69 0b6e 0bd0 0bd5-0bdb"),
+    ("pvc_vg", "0bd4"),
+    ("mtl_u", "7d40 7d41 7d45 7d67"),
+    ("mtl_h", "7d55 7dd5"),
+    ("arl_h", "7d51 7dd1"),
+    ("bmg_g21", "e202 e209 e20b-e20d e210-e212 e215 e216"),
+    ("bmg_g31", "e220-e223"),
+    ("lnl_m", "6420 64a0 64b0"),
+    ("ptl_h", "b080-b087 b08f b0a0 b0b0"),
+    ("ptl_u", "b090"),
+    ("wcl", "fd80 fd81"),
+    ("nvl_s", "d740 d743 d744"),
+    ("nvl_u", "d741 d742 d745"),
+    ("cri", "674c-6750"),
 ];
 
 /// A name, an IP version or a device ID, in lower case.
 pub(super) fn device(item: &str) -> Option<IntelIp> {
     let Some(hex) = item.strip_prefix("0x") else { return IntelIp::parse(item) };
-    let id = u16::from_str_radix(hex, 16).ok()?;
-    IntelIp::parse(DEVICE_IDS.iter().find(|(_, ids)| ids.contains(&id))?.0)
+    let id = format!("{:04x}", u16::from_str_radix(hex, 16).ok()?);
+    let covers = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        (first..=last).contains(&id.as_str())
+    };
+    IntelIp::parse(DEVICE_IDS.iter().find(|(_, ids)| ids.split(' ').any(covers))?.0)
 }
 
 /// Whether `item` is a family or a range, whose members depend on ocloc's version.

@@ -74,7 +74,7 @@ pub(super) fn split_assignment(word: &str) -> Option<(&str, &str)> {
     let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     // `arch=compute_80,code=sm_80` is the value of `-gencode`.
     let is_gencode = value.to_ascii_lowercase().contains("code=") && !value.starts_with('-')
-        || name.eq_ignore_ascii_case("code");
+        || matches!(name, "arch" | "code");
     (is_name && !name.is_empty() && !is_gencode).then_some((name, value))
 }
 

@@ -1,0 +1,148 @@
+//! The policy file, validated into plain data. This format is stored: only add to it.
+
+use std::path::Path;
+
+use super::budget::Budget;
+use super::gap::Gap;
+use super::scope::{Override, Scope};
+use super::source::{Node, Source, read_text};
+use super::waiver::Waiver;
+use crate::pattern::Pattern;
+
+const SCHEMA: u32 = 1;
+const MAX_BYTES: u64 = 16 << 20;
+const OWN_FILE: &str = "fatscope.toml";
+const PYPROJECT: &str = "pyproject.toml";
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct PolicyFile {
+    /// Empty if there is no file.
+    pub(super) name: String,
+    pub(super) scope: Scope,
+    pub(super) exclude: Vec<Pattern>,
+    pub(super) required_binaries: Vec<(Pattern, usize)>,
+    pub(super) overrides: Vec<Override>,
+    pub(super) budgets: Vec<Budget>,
+    pub(super) gaps: Vec<Gap>,
+    pub(super) waivers: Vec<Waiver>,
+}
+
+impl PolicyFile {
+    pub(super) fn open(path: &Path) -> Result<Self, String> {
+        let name = path.display().to_string();
+        let text = read_text(path, MAX_BYTES)?;
+        // A failed `init > fatscope.toml` leaves this behind.
+        if text.trim().is_empty() {
+            return Err(format!("{name} is empty; write it with `fatscope init`, or remove it"));
+        }
+        Self::parse(&name, &text)?.ok_or_else(|| format!("{name} has no [tool.fatscope] table"))
+    }
+
+    /// The policy of the working directory, if it has one.
+    pub(super) fn find() -> Result<Self, String> {
+        // A dangling link is an error to report, not an absent policy.
+        let exists = |name| Path::new(name).symlink_metadata().is_ok();
+        if exists(OWN_FILE) {
+            return Self::open(Path::new(OWN_FILE));
+        }
+        if exists(PYPROJECT) {
+            let text = read_text(Path::new(PYPROJECT), MAX_BYTES)?;
+            // Another tool's syntax error is none of our business.
+            if text.to_ascii_lowercase().contains("fatscope") {
+                return Ok(Self::parse(PYPROJECT, &text)?.unwrap_or_default());
+            }
+        }
+        Ok(Self::default())
+    }
+
+    /// `None` for a `pyproject.toml` without our table.
+    pub(super) fn parse(name: &str, text: &str) -> Result<Option<Self>, String> {
+        let source = Source { name, text: text.trim_start_matches('\u{feff}') };
+        let document = source.parse()?;
+        let root = Node::root(&source, &document);
+        let is_pyproject = Path::new(name).ends_with(PYPROJECT);
+        match root.get("tool").and_then(|tools| tools.get("fatscope")) {
+            Some(table) => {
+                // `[[waiver]]` pasted without its prefix would otherwise be lost.
+                let own = |key: &&str| Scope::KEYS.contains(key) || Self::KEYS.contains(key);
+                match root.entries()?.into_iter().find(|entry| own(&entry.key)) {
+                    Some(stray) => Err(stray.error(format!(
+                        "`{0}` belongs under [tool.fatscope], as `tool.fatscope.{0}`",
+                        stray.key
+                    ))),
+                    None => Self::read(name, table).map(Some),
+                }
+            }
+            None if is_pyproject => Ok(None),
+            None => Self::read(name, root).map(Some),
+        }
+    }
+
+    const KEYS: [&str; 7] =
+        ["schema", "exclude", "required-binaries", "override", "budget", "gaps", "waiver"];
+
+    fn read(name: &str, table: Node) -> Result<Self, String> {
+        if let Some(schema) = table.get("schema") {
+            match schema.text()?.parse() {
+                Ok(SCHEMA) => {}
+                Ok(newer) if newer > SCHEMA => {
+                    return Err(schema.error(format!(
+                        "this policy has schema {newer}, and this fatscope reads schema {SCHEMA}; \
+                         a newer fatscope may read it"
+                    )));
+                }
+                _ => return Err(schema.expected(&SCHEMA.to_string())),
+            }
+        }
+        table.only(&[&Scope::KEYS[..], &Self::KEYS].concat())?;
+        let scope = Scope::read(table)?;
+        for key in ["targets", "gpus"] {
+            if let Some(list) = table.get(key).filter(|list| list.items().is_empty()) {
+                return Err(list.error(format!("`{key}` is empty, so nothing would be checked")));
+            }
+        }
+        let gaps = table.get("gaps").map_or(Ok(Vec::new()), Node::entries)?;
+        Ok(Self {
+            name: name.to_owned(),
+            scope,
+            exclude: each(table, "exclude", |item| item.read(Pattern::new))?,
+            required_binaries: each(table, "required-binaries", |item| {
+                Ok((item.read(Pattern::new)?, item.line()))
+            })?,
+            overrides: each(table, "override", Override::read)?,
+            budgets: each(table, "budget", Budget::read)?,
+            gaps: gaps.into_iter().map(Gap::read).collect::<Result<_, _>>()?,
+            waivers: each(table, "waiver", Waiver::read)?,
+        })
+    }
+}
+
+/// Reads every item under `key`, which may be absent.
+pub(super) fn each<'a, T>(
+    table: Node<'a>,
+    key: &str,
+    read: impl Fn(Node<'a>) -> Result<T, String>,
+) -> Result<Vec<T>, String> {
+    table.get(key).into_iter().flat_map(Node::items).map(read).collect()
+}
+
+/// The globs under `path`. With none, everything matches.
+#[derive(Clone, Debug)]
+pub(super) struct Paths(Vec<Pattern>);
+
+impl Paths {
+    pub(super) fn read(table: Node) -> Result<Self, String> {
+        if let Some(path) = table.get("path").filter(|path| path.items().is_empty()) {
+            return Err(path.expected("a glob, or a list of at least one"));
+        }
+        each(table, "path", |item| item.read(Pattern::new)).map(Self)
+    }
+
+    pub(super) fn globs(&self) -> &[Pattern] {
+        &self.0
+    }
+
+    pub(super) fn matches(&self, path: &[String]) -> bool {
+        self.0.is_empty() || self.0.iter().any(|glob| glob.matches_path(path))
+    }
+}

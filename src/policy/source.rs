@@ -1,0 +1,182 @@
+//! The text of a policy, and TOML values that know their line.
+
+use std::fmt::Display;
+use std::io::Read;
+use std::path::Path;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::target::dialect::did_you_mean;
+
+/// Reads a text file as any editor may have saved it.
+pub(super) fn read_text(path: &Path, max_bytes: u64) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    if bytes.len() as u64 > max_bytes {
+        return Err(format!("{} is larger than {} MiB", path.display(), max_bytes >> 20));
+    }
+    Ok(decode(bytes))
+}
+
+/// Windows PowerShell's `>` writes UTF-16. A legacy code page can only spoil comments and reasons.
+pub(super) fn decode(bytes: Vec<u8>) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match &bytes[..] {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
+        _ => String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+    }
+}
+
+pub(super) struct Source<'a> {
+    pub(super) name: &'a str,
+    pub(super) text: &'a str,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn parse(&self) -> Result<Spanned<DeValue<'a>>, String> {
+        match DeTable::parse(self.text) {
+            Ok(table) => Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner()))),
+            Err(error) => Err(self.error(error.span().map_or(0, |at| at.start), error.message())),
+        }
+    }
+
+    fn line(&self, offset: usize) -> usize {
+        let before = &self.text.as_bytes()[..offset.min(self.text.trim_end().len())];
+        memchr::memchr_iter(b'\n', before).count() + 1
+    }
+
+    fn error(&self, offset: usize, message: impl Display) -> String {
+        let line = self.line(offset);
+        let text = self.text.lines().nth(line - 1).unwrap_or_default();
+        let printable = |letter: char| if letter.is_control() { ' ' } else { letter };
+        let text: String = text.chars().take(200).map(printable).collect();
+        format!("{}:{line}: {message}\n  {line} | {}", self.name, text.trim())
+    }
+}
+
+/// A value, with the key it was given under.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'a> {
+    source: &'a Source<'a>,
+    pub(super) key: &'a str,
+    value: &'a DeValue<'a>,
+    offset: usize,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn root(source: &'a Source<'a>, value: &'a Spanned<DeValue<'a>>) -> Self {
+        Self { source, key: "the policy", value: value.get_ref(), offset: 0 }
+    }
+
+    pub(super) fn line(self) -> usize {
+        self.source.line(self.offset)
+    }
+
+    pub(super) fn error(self, message: impl Display) -> String {
+        self.source.error(self.offset, message)
+    }
+
+    /// The error for a value of the wrong type.
+    pub(super) fn expected(self, what: &str) -> String {
+        self.error(format!("`{}` must be {what}", self.key))
+    }
+
+    pub(super) fn string(self) -> Result<&'a str, String> {
+        self.value.as_str().ok_or_else(|| self.expected("text in quotes"))
+    }
+
+    /// Text, or a number as it was typed: `drivers = [535]` means `"535"`.
+    pub(super) fn text(self) -> Result<&'a str, String> {
+        match self.value {
+            DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str()),
+            DeValue::Float(number) => Ok(number.as_str()),
+            _ => self.string(),
+        }
+    }
+
+    /// Reads the text with `parse`, whose error gets this line.
+    pub(super) fn read<T>(self, parse: impl Fn(&str) -> Result<T, String>) -> Result<T, String> {
+        parse(self.text()?).map_err(|message| self.error(message))
+    }
+
+    pub(super) fn flag(self) -> Result<bool, String> {
+        self.value.as_bool().ok_or_else(|| self.expected("true or false, without quotes"))
+    }
+
+    /// The elements of an array; any other value stands for an array of itself.
+    pub(super) fn items(self) -> Vec<Self> {
+        let element = |item: &'a Spanned<DeValue<'a>>| Self {
+            value: item.get_ref(),
+            offset: item.span().start,
+            ..self
+        };
+        self.value
+            .as_array()
+            .map_or_else(|| vec![self], |array| array.iter().map(element).collect())
+    }
+
+    /// The entries of a table, in the order of the file.
+    pub(super) fn entries(self) -> Result<Vec<Self>, String> {
+        let table = self.value.as_table().ok_or_else(|| self.expected("a table"))?;
+        let mut entries = Vec::new();
+        for (key, value) in table {
+            let offset = key.span().start;
+            entries.push(Self { key: key.get_ref(), value: value.get_ref(), offset, ..self });
+        }
+        entries.sort_by_key(|entry| entry.offset);
+        Ok(entries)
+    }
+
+    pub(super) fn get(self, key: &str) -> Option<Self> {
+        self.entries().ok()?.into_iter().find(|entry| normal(entry.key) == key)
+    }
+
+    pub(super) fn require(self, key: &str) -> Result<Self, String> {
+        self.get(key).ok_or_else(|| self.error(format!("each {} needs a `{key}`", self.key)))
+    }
+
+    /// Refuses a table with a key that is not among `known`, or is there in two spellings.
+    pub(super) fn only(self, known: &[&str]) -> Result<(), String> {
+        let mut seen = Vec::new();
+        for entry in self.entries()? {
+            let key = normal(entry.key);
+            if seen.contains(&key) {
+                return Err(entry.error(format!("`{key}` is given twice")));
+            }
+            if !known.contains(&&*key) {
+                let hint = key_hint(&key, known);
+                return Err(
+                    entry.error(format!("`{}` is not a key of {}{hint}", entry.key, self.key))
+                );
+            }
+            seen.push(key);
+        }
+        Ok(())
+    }
+}
+
+/// Keys and words read the same in any letter case, and with `_` for `-`.
+pub(super) fn normal(word: &str) -> String {
+    word.trim().to_ascii_lowercase().replace('_', "-")
+}
+
+fn key_hint(key: &str, known: &[&str]) -> String {
+    let synonym = match key {
+        "expect" | "archs" | "architectures" => "targets",
+        "kernel" | "kernels" => "required-kernels",
+        "deny" | "allow" => "rules",
+        _ => key,
+    };
+    match did_you_mean(synonym, known) {
+        hint if hint.is_empty() => format!("; it takes {}", known.join(", ")),
+        hint => hint,
+    }
+}
