@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::source::{Node, normal};
 use super::waiver::targets_or_gpus;
-use crate::check::{Finding, Level, Origin, Rule, Subject, SubjectKind};
+use crate::check::{Finding, Level, Origin, Rule, Subject, SubjectKind, load};
 use crate::numbers::counted;
 use crate::pattern::Pattern;
 use crate::target::{Gpu, Target};
@@ -63,7 +63,7 @@ pub(super) struct Measured {
 }
 
 /// The gaps that findings report, by path and GPU.
-pub(super) fn measure(findings: &[Finding]) -> BTreeMap<(Vec<String>, Target), Measured> {
+pub(super) fn measure(subjects: &[Subject], findings: &[Finding]) -> BTreeMap<(Vec<String>, Target), Measured> {
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (at, finding) in findings.iter().enumerate().filter(|(_, it)| it.level != Level::Note) {
         let target = match finding.rule {
@@ -84,11 +84,24 @@ pub(super) fn measure(findings: &[Finding]) -> BTreeMap<(Vec<String>, Target), M
         let members = || group.iter().map(|&at| &findings[at]);
         let kernels: foldhash::HashSet<_> = members().flat_map(|it| &it.kernels).collect();
         let is_total = |it: &Finding| it.rule == Rule::MissingTarget || it.kernels.is_empty();
-        let extent =
-            if members().any(is_total) { Extent::All } else { Extent::Kernels(kernels.len()) };
+        let first = &findings[group[0]];
+        let extent = match subjects.iter().find(|it| it.path == first.path) {
+            Some(subject) if first.rule == Rule::NoForwardPtx => future_extent(subject),
+            _ if members().any(is_total) => Extent::All,
+            _ => Extent::Kernels(kernels.len()),
+        };
         Measured { extent, findings: group }
     };
     groups.into_iter().map(|(key, group)| (key, measured(group))).collect()
+}
+
+/// `no-forward-ptx` lists no kernels.
+fn future_extent(subject: &Subject) -> Extent {
+    let loaded = load(subject, &Gpu::future(), &[]);
+    if !loaded.best.iter().any(|fate| fate.launches()) {
+        return Extent::All;
+    }
+    Extent::Kernels(loaded.worst.iter().filter(|fate| !fate.launches()).count())
 }
 
 /// Lowers the gaps that are no larger than accepted to notes.
@@ -98,7 +111,7 @@ pub(super) fn accept(
     findings: &mut [Finding],
     origin: impl Fn(usize) -> Option<Origin>,
 ) {
-    for ((path, target), measured) in measure(findings) {
+    for ((path, target), measured) in measure(subjects, findings) {
         let is_for = |gap: &&Gap| {
             gap.path.matches_path_end(&path)
                 || subjects.iter().any(|it| it.path == path && gap.is_for(it))

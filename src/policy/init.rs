@@ -56,7 +56,7 @@ pub(crate) fn init(inventory: &Inventory) -> Result<String, String> {
     };
     let faulty = Policy::default().check(inventory).findings;
     let faulty = faulty.iter().filter(|it| it.level == Level::Error).map(|it| glob_of(&it.path));
-    let mut text = head + &rules + &gaps(&bare.findings, glob_of, &faulty.collect());
+    let mut text = head + &rules + &gaps(&subjects, &bare.findings, glob_of, &faulty.collect());
     text += &waivers(&check(&text)?.findings, glob_of);
     Ok(text)
 }
@@ -217,13 +217,13 @@ fn required(subjects: &[Subject], globs: &[String]) -> String {
     format!("# These must be there, with device code.\n{list}")
 }
 
-fn gaps(
+fn gaps(subjects: &[Subject],
     findings: &[Finding],
     glob_of: impl Fn(&[String]) -> String,
     faulty: &BTreeSet<String>,
 ) -> String {
     let mut by_glob: BTreeMap<String, BTreeMap<Target, Extent>> = BTreeMap::new();
-    for ((path, target), measured) in gap::measure(findings) {
+    for ((path, target), measured) in gap::measure(subjects, findings) {
         let extent =
             by_glob.entry(glob_of(&path)).or_default().entry(target).or_insert(measured.extent);
         *extent = measured.extent.max(*extent);

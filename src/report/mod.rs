@@ -13,7 +13,7 @@ mod text;
 use crate::numbers;
 pub(crate) use findings::Judgement;
 pub(crate) use list::{Filter, Listing, Views};
-pub(crate) use crate::numbers::{self, counted, size};
+pub(crate) use crate::numbers::{counted, size};
 pub(crate) use terminal::{Look, write_error, write_remarks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,7 +13,7 @@ use crate::check::subject::SubjectKind;
 const MAX_COMPARISONS: usize = 10_000;
 
 /// For each old side, the place of its successor among the new.
-pub(super) fn pair(old: &[Side], new: &[Side]) -> Vec<Option<usize>> {
+pub(super) fn pair<'a>(old: &[Side<'a>], new: &[Side<'a>]) -> Vec<Option<usize>> {
     if let ([_], [_]) = (old, new) {
         return vec![Some(0)];
     }
