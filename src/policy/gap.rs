@@ -63,7 +63,10 @@ pub(super) struct Measured {
 }
 
 /// The gaps that findings report, by path and GPU.
-pub(super) fn measure(subjects: &[Subject], findings: &[Finding]) -> BTreeMap<(Vec<String>, Target), Measured> {
+pub(super) fn measure(
+    subjects: &[Subject],
+    findings: &[Finding],
+) -> BTreeMap<(Vec<String>, Target), Measured> {
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (at, finding) in findings.iter().enumerate().filter(|(_, it)| it.level != Level::Note) {
         let target = match finding.rule {
@@ -77,7 +80,11 @@ pub(super) fn measure(subjects: &[Subject], findings: &[Finding]) -> BTreeMap<(V
             _ => None,
         };
         if let Some(target) = target.filter(|_| !finding.path.is_empty()) {
-            groups.entry((finding.path.clone(), target)).or_default().push(at);
+            let subject = subjects.iter().find(|it| is_about(it, &finding.path));
+            groups
+                .entry((subject.map_or(&finding.path, |it| &it.path).clone(), target))
+                .or_default()
+                .push(at);
         }
     }
     let measured = |group: Vec<usize>| {
@@ -85,7 +92,7 @@ pub(super) fn measure(subjects: &[Subject], findings: &[Finding]) -> BTreeMap<(V
         let kernels: foldhash::HashSet<_> = members().flat_map(|it| &it.kernels).collect();
         let is_total = |it: &Finding| it.rule == Rule::MissingTarget || it.kernels.is_empty();
         let first = &findings[group[0]];
-        let extent = match subjects.iter().find(|it| it.path == first.path) {
+        let extent = match subjects.iter().find(|it| is_about(it, &first.path)) {
             Some(subject) if first.rule == Rule::NoForwardPtx => future_extent(subject),
             _ if members().any(is_total) => Extent::All,
             _ => Extent::Kernels(kernels.len()),
@@ -93,6 +100,11 @@ pub(super) fn measure(subjects: &[Subject], findings: &[Finding]) -> BTreeMap<(V
         Measured { extent, findings: group }
     };
     groups.into_iter().map(|(key, group)| (key, measured(group))).collect()
+}
+
+/// A finding may point at the one member of an archive that is at fault.
+pub(super) fn is_about(subject: &Subject, path: &[String]) -> bool {
+    subject.path == path || subject.members.iter().any(|member| member.binary.path == path)
 }
 
 /// `no-forward-ptx` lists no kernels.

@@ -48,12 +48,13 @@ pub(crate) fn init(inventory: &Inventory) -> Result<String, String> {
     head += &drivers(&bare);
     head += &required(&subjects, &globs);
 
-    let glob_of = |path: &[String]| match subjects.iter().position(|subject| subject.path == path) {
-        Some(at) => globs[at].clone(),
-        None => path
-            .last()
-            .map_or("*".into(), |last| stable_glob(last.rsplit('/').next().unwrap_or(last))),
-    };
+    let glob_of =
+        |path: &[String]| match subjects.iter().position(|subject| gap::is_about(subject, path)) {
+            Some(at) => globs[at].clone(),
+            None => path
+                .last()
+                .map_or("*".into(), |last| stable_glob(last.rsplit('/').next().unwrap_or(last))),
+        };
     let faulty = Policy::default().check(inventory).findings;
     let faulty = faulty.iter().filter(|it| it.level == Level::Error).map(|it| glob_of(&it.path));
     let mut text = head + &rules + &gaps(&subjects, &bare.findings, glob_of, &faulty.collect());
@@ -217,7 +218,8 @@ fn required(subjects: &[Subject], globs: &[String]) -> String {
     format!("# These must be there, with device code.\n{list}")
 }
 
-fn gaps(subjects: &[Subject],
+fn gaps(
+    subjects: &[Subject],
     findings: &[Finding],
     glob_of: impl Fn(&[String]) -> String,
     faulty: &BTreeSet<String>,

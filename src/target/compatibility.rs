@@ -52,6 +52,10 @@ impl NvArch {
         self.number == gpu || (self.cubin_fits(gpu) && !jetson)
     }
 
+    pub(crate) fn is_jetson(self) -> bool {
+        JETSON.contains(&self.number)
+    }
+
     pub(crate) fn ptx_runs_on(self, gpu: u32) -> bool {
         match self.suffix {
             Suffix::Plain => self.number <= gpu,

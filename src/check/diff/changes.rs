@@ -1,6 +1,6 @@
 //! What got worse between a library and its successor.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Comparison;
 use super::side::{Copies, OnGpu, Side};
@@ -14,9 +14,17 @@ struct Loss {
     rule: Rule,
     /// The old image that served, or the GPU itself if it must be reported by itself.
     anchor: Target,
+    /// Whether `anchor` is the GPU itself.
     alone: bool,
-    /// Places in the new side; for a lost target, in the old.
+    /// Empty for a lost target, whichever kernels ran there.
     kernels: Vec<usize>,
+}
+
+#[derive(Default)]
+struct Affected<'s> {
+    gpus: Vec<&'s Gpu>,
+    /// Places in the new side; for a lost target, in the old.
+    kernels: BTreeSet<usize>,
 }
 
 pub(super) struct Changes<'s, 'a> {
@@ -25,7 +33,7 @@ pub(super) struct Changes<'s, 'a> {
     comparison: &'s Comparison<'s>,
     /// The kernels on both sides, by their places in each.
     kept: Vec<(usize, usize)>,
-    losses: BTreeMap<Loss, Vec<&'s Gpu>>,
+    losses: BTreeMap<Loss, Affected<'s>>,
     /// By the new floor, then the old.
     floors: BTreeMap<(Driver, Option<Driver>), Vec<&'s Gpu>>,
 }
@@ -55,7 +63,7 @@ impl<'s, 'a> Changes<'s, 'a> {
         for gpu in gpus {
             changes.compare(gpu, &removed);
         }
-        let losses = changes.losses.iter().map(|(loss, gpus)| changes.loss(loss, gpus));
+        let losses = changes.losses.iter().map(|(loss, affected)| changes.loss(loss, affected));
         let floors =
             changes.floors.iter().map(|(&floors, gpus)| changes.raised_floor(floors, gpus));
         losses
@@ -109,10 +117,13 @@ impl<'s, 'a> Changes<'s, 'a> {
             Some(from) if !self.comparison.singles_out(gpu) => (from, false),
             _ => (gpu.arch, true),
         };
-        self.losses.entry(Loss { rule, anchor, alone, kernels }).or_default().push(gpu);
+        let key = if rule == Rule::LostTarget { Vec::new() } else { kernels.clone() };
+        let affected = self.losses.entry(Loss { rule, anchor, alone, kernels: key }).or_default();
+        affected.gpus.push(gpu);
+        affected.kernels.extend(kernels);
     }
 
-    fn loss(&self, loss: &Loss, gpus: &[&Gpu]) -> Finding {
+    fn loss(&self, loss: &Loss, Affected { gpus, kernels }: &Affected) -> Finding {
         let (title, list) = (self.new.subject.title(), spell_gpus(gpus));
         let (level, message, phrase, help) = match loss.rule {
             Rule::LostTarget => (
@@ -146,7 +157,7 @@ impl<'s, 'a> Changes<'s, 'a> {
         };
         Finding {
             target: Some(target.to_string()),
-            kernels: names(side, &loss.kernels),
+            kernels: names(side, kernels),
             kernels_phrase: phrase,
             details: self.target_changes(),
             help: help.into(),
@@ -240,9 +251,9 @@ impl<'s, 'a> Changes<'s, 'a> {
     }
 }
 
-fn names(side: &Side, kernels: &[usize]) -> Vec<String> {
+fn names<'k>(side: &Side, kernels: impl IntoIterator<Item = &'k usize>) -> Vec<String> {
     let mut names: Vec<_> =
-        kernels.iter().filter_map(|&at| side.name(at)).map(str::to_owned).collect();
+        kernels.into_iter().filter_map(|&at| side.name(at)).map(str::to_owned).collect();
     names.sort_unstable();
     names
 }

@@ -13,6 +13,7 @@ use side::Side;
 pub(crate) use side::steps;
 
 use super::loader::probes;
+use super::subject::distinct_targets;
 use super::{Finding, Level, Report, Rule};
 use crate::inventory::{Binary, Inventory, Problem};
 use crate::pattern::{Pattern, any_matches_kernel};
@@ -43,7 +44,7 @@ impl Comparison<'_> {
 /// Compares inventories that were read to `Depth::Names`. Findings have their default levels.
 pub(crate) fn diff(old: &Inventory, new: &Inventory, comparison: &Comparison) -> Report {
     let gpus = match comparison.gpus {
-        [] => probes(&[old, new]),
+        [] => worth_comparing(old, new),
         asked => asked.to_vec(),
     };
     let (olds, news) = (Side::all(old), Side::all(new));
@@ -83,6 +84,17 @@ pub(crate) fn diff(old: &Inventory, new: &Inventory, comparison: &Comparison) ->
         report.notes.push(Problem { path: old.inputs.iter().take(1).cloned().collect(), message });
     }
     report
+}
+
+/// A desktop build reaches Jetsons only by accident, so they count where it had code for them.
+fn worth_comparing(old: &Inventory, new: &Inventory) -> Vec<Gpu> {
+    let built = distinct_targets(old.binaries.iter().flat_map(Binary::images));
+    let built: Vec<_> = built.into_iter().filter_map(Gpu::built_for).collect();
+    let mut gpus = probes(&[old, new]);
+    gpus.retain(|gpu| {
+        !matches!(gpu.arch, Target::Sm(arch) if arch.is_jetson()) || built.contains(gpu)
+    });
+    gpus
 }
 
 /// A library that is missing from the new side, or has no kernels there.
