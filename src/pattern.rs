@@ -1,10 +1,13 @@
 //! The globs users give for paths and kernel names.
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobMatcher, GlobSet};
 
 /// A glob in which `*` also crosses `/`.
 #[derive(Clone, Debug)]
-pub(crate) struct Pattern(GlobMatcher);
+pub(crate) struct Pattern {
+    whole: GlobMatcher,
+    within_path: GlobSet,
+}
 
 impl PartialEq for Pattern {
     fn eq(&self, other: &Self) -> bool {
@@ -14,19 +17,23 @@ impl PartialEq for Pattern {
 
 impl Pattern {
     pub(crate) fn new(glob: &str) -> Result<Self, String> {
-        let built = GlobBuilder::new(glob).backslash_escape(true).build();
-        built
-            .map(|glob| Self(glob.compile_matcher()))
-            .map_err(|error| format!("bad pattern `{glob}`: {}", error.kind()))
+        let bad = |error: globset::Error| format!("bad pattern `{glob}`: {}", error.kind());
+        let build = |glob: &str| GlobBuilder::new(glob).backslash_escape(true).build().map_err(bad);
+        let whole = build(glob)?;
+        // One pass over a path, where trying each run of its names would take cubic time.
+        let around = [format!("*/{glob}"), format!("{glob}/*"), format!("*/{glob}/*")];
+        let globs = around.iter().map(|glob| build(glob)).chain([Ok(whole.clone())]);
+        let within_path = GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?).map_err(bad)?;
+        Ok(Self { whole: whole.compile_matcher(), within_path })
     }
 
     pub(crate) fn as_str(&self) -> &str {
-        self.0.glob().glob()
+        self.whole.glob().glob()
     }
 
     /// Whether the whole of `text` matches.
     pub(crate) fn matches(&self, text: &str) -> bool {
-        self.0.is_match(text)
+        self.whole.is_match(text)
     }
 
     /// Whether a kernel's name matches: mangled, demangled, or demangled without its `void`, its
@@ -43,13 +50,7 @@ impl Pattern {
     /// Whether any run of whole folder and file names in a nested path matches, so that
     /// `libx.so`, `tests` and `pkg/lib/*.so` all work wherever the package lies.
     pub(crate) fn matches_path(&self, path: &[String]) -> bool {
-        let joined = path.join("/");
-        let slashes = || joined.match_indices('/').map(|(at, _)| at);
-        let mut starts = std::iter::once(0).chain(slashes().map(|at| at + 1));
-        starts.any(|start| {
-            let mut ends = slashes().chain([joined.len()]).filter(|&end| end > start);
-            ends.any(|end| self.matches(&joined[start..end]))
-        })
+        self.within_path.is_match(path.join("/"))
     }
 
     /// Like `matches_path`, but the run must include the last name.

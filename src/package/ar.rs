@@ -1,7 +1,10 @@
 //! `ar` archives: static libraries, thin archives and Debian packages.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
+use object::archive::{MAGIC, TERMINATOR, THIN_MAGIC};
 use object::read::archive::{ArchiveFile, ArchiveMember};
 
 use super::fault::{Fault, Result};
@@ -9,18 +12,25 @@ use super::members::{Content, Data, Member, Package};
 use super::node::{Node, Origin, for_each_in_order};
 use super::{disk, tar};
 
-const MAGIC: u64 = 8;
-const HEADER: u64 = 60;
+const HEADER: usize = 60;
+const NAME: usize = 16;
+const LARGEST_COPIED: usize = 32 << 20;
 
 pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
+    let bytes = &*without_inner_offsets(bytes);
     let archive = ArchiveFile::parse(bytes).map_err(broken)?;
     let mut package = Package::default();
     let mut thin = Vec::new();
     let outcome = archive.members().try_for_each(|member| {
         let member = member.map_err(broken)?;
         let name = package.admit(node, member.name())?;
-        let cut = |_| Fault::truncated(format!("the archive ends inside {name}"));
-        let data = member.data(bytes).map_err(cut)?;
+        let Ok(data) = member.data(bytes) else {
+            if name.starts_with("data.tar") && is_deb(&package) {
+                // Lists the files before the cut, which is reported next.
+                let _ = tar::visit(node, &bytes[member.file_range().0 as usize..]);
+            }
+            return Err(Fault::truncated(format!("the archive ends inside {name}")));
+        };
         if member.is_thin() {
             thin.push(member);
         }
@@ -29,12 +39,29 @@ pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     let outcome = outcome.and_then(|()| check_complete(&archive, bytes));
     if archive.is_thin() {
         visit_thin(node, &package, &thin).and(outcome)
-    } else if package.members.first().is_some_and(|first| first.name == "debian-binary") {
+    } else if is_deb(&package) || (package.members.is_empty() && node.name().ends_with(".deb")) {
         outcome.and(visit_deb(node, &package))
     } else {
         package.visit_members(node, Origin::ArchiveMember, |_| false);
         outcome
     }
+}
+
+/// A thin archive names a member of an ordinary one as `/NAME:OFFSET`, which `object` rejects.
+/// Without the offset it names that archive, which is then read whole.
+fn without_inner_offsets(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let mut cleaned = Cow::Borrowed(bytes);
+    if bytes.starts_with(&THIN_MAGIC) && bytes.len() <= LARGEST_COPIED {
+        let ends = memchr::memmem::find_iter(bytes, &TERMINATOR).map(|at| at + TERMINATOR.len());
+        for start in ends.filter_map(|end| end.checked_sub(HEADER)) {
+            let name = &bytes[start..start + NAME];
+            let digits = name[1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+            if name[0] == b'/' && digits > 0 && name.get(1 + digits) == Some(&b':') {
+                cleaned.to_mut()[start + 1 + digits..start + NAME].fill(b' ');
+            }
+        }
+    }
+    cleaned
 }
 
 fn broken(error: object::Error) -> Fault {
@@ -53,13 +80,16 @@ fn check_complete(archive: &ArchiveFile<'_>, bytes: &[u8]) -> Result<()> {
     if bytes.len() % 2 == 1 {
         return Err(Fault::truncated("the archive's last member is incomplete"));
     }
-    let only_long_names = bytes.len() as u64 >= MAGIC + HEADER
-        && bytes[MAGIC as usize..].starts_with(b"//")
-        && archive.members().next().is_none();
+    let only_long_names =
+        bytes[MAGIC.len()..].starts_with(b"//") && archive.members().next().is_none();
     if only_long_names {
         return Err(Fault::truncated("the archive has names but no members"));
     }
     Ok(())
+}
+
+fn is_deb(package: &Package<'_>) -> bool {
+    package.members.first().is_some_and(|first| first.name == "debian-binary")
 }
 
 fn visit_deb(node: &Node<'_>, package: &Package<'_>) -> Result<()> {
@@ -82,7 +112,9 @@ fn visit_deb(node: &Node<'_>, package: &Package<'_>) -> Result<()> {
 /// A thin archive only names its members, relative to its own folder.
 fn visit_thin(node: &Node<'_>, package: &Package<'_>, thin: &[ArchiveMember<'_>]) -> Result<()> {
     if let Some(folder) = node.on_disk().and_then(|path| path.parent()) {
-        let members: Vec<_> = package.members.iter().zip(thin).enumerate().collect();
+        let mut members: Vec<_> = package.members.iter().zip(thin).enumerate().collect();
+        let mut seen = HashSet::new();
+        members.retain(|(_, (member, _))| seen.insert(&member.name));
         for_each_in_order(&members, |&(index, (member, header))| {
             let child = node.member(&member.name, index, Origin::ArchiveMember);
             if node.excludes_member(&member.name) {

@@ -41,7 +41,8 @@ const MAGICS: &[(&[u8], Format)] = &[
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 const TAR_ENDINGS: &[&str] = &["tar", "tgz", "txz", "tbz2", "tzst"];
-const PACKAGE_ENDINGS: &[&str] = &["whl", "zip", "jar", "nupkg", "conda", "deb", "rpm"];
+const ZIP_ENDINGS: &[&str] = &["zip", "jar"];
+const RELEASE_ENDINGS: &[&str] = &["whl", "nupkg", "conda", "deb", "rpm"];
 const CODEC_ENDINGS: &[&str] = &["gz", "xz", "zst", "bz2", "lz4", "lz", "lzma", "lzo", "z"];
 const BINARY_ENDINGS: &[&str] = &[
     "so", "a", "o", "obj", "lib", "dll", "exe", "pyd", "cubin", "fatbin", "ptx", "co", "hsaco",
@@ -109,7 +110,7 @@ pub(super) fn impostor(name: &str, bytes: &[u8], is_argument: bool) -> Option<Fa
     let pages: [&[u8]; 4] = [b"<!doctype html", b"<html", b"<head", b"<body"];
     let other_magics: [&[u8]; 2] = [b"BZh", b"070701"];
     let mut magics = MAGICS.iter().map(|(magic, _)| *magic).chain(other_magics);
-    let plain_tar = endings(name).next().is_some_and(|ending| ending == "tar");
+    let named_like_tar = ends_in(name, &[TAR_ENDINGS]);
     if bytes.is_empty() {
         says("an empty file; the build or download that made it may have failed")
     } else if pages.iter().any(|page| text.starts_with(page)) {
@@ -118,50 +119,46 @@ pub(super) fn impostor(name: &str, bytes: &[u8], is_argument: bool) -> Option<Fa
         says("a server's XML error page, not a binary or package; a download may have failed")
     } else if magics.any(|magic| magic.starts_with(bytes)) {
         Some(Fault::truncated("only the first bytes of a package are there"))
-    } else if plain_tar && bytes.len() < tar::END_MARKER {
+    } else if named_like_tar && bytes.len() < tar::END_MARKER {
         Some(Fault::truncated("it is too short to be a tar archive"))
     } else if named_like_package(name) && bytes.iter().take(512).any(|&byte| byte == 0) {
         let empty_tar = bytes.len() <= 1 << 20 && bytes.iter().all(|&byte| byte == 0);
         let fault = Fault::damaged("it is named like a package but does not start like one");
-        (!(empty_tar && named_like_tar(name))).then_some(fault)
+        (!(empty_tar && named_like_tar)).then_some(fault)
     } else {
         None
     }
 }
 
-/// The parts of a file name after each dot, last first, in lower case.
+/// The parts of a file name after each dot, last first, in lower case and without compression.
+/// Hidden files have none: `._x.jar` and `.wh.x.jar` only say something about `x.jar`.
 fn endings(name: &str) -> impl Iterator<Item = String> {
     let base = name.rsplit(['/', '\\']).next().unwrap_or(name);
-    let endings = base.split_once('.').map_or("", |(_, endings)| endings);
-    endings.rsplit('.').map(str::to_ascii_lowercase)
+    let endings = base.split_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or_default().1;
+    let endings = endings.rsplit('.').map(str::to_ascii_lowercase);
+    endings.skip_while(|ending| CODEC_ENDINGS.contains(&ending.as_str()))
 }
 
-/// Whether the name ends in one of `known`, apart from compression and version numbers.
-fn ends_in(name: &str, known: &[&str]) -> bool {
-    let telling = |ending: &String| {
-        !CODEC_ENDINGS.contains(&ending.as_str()) && ending.parse::<u32>().is_err()
-    };
-    endings(name).find(telling).is_some_and(|ending| known.contains(&ending.as_str()))
-}
-
-fn named_like_tar(name: &str) -> bool {
-    ends_in(name, TAR_ENDINGS)
+fn ends_in(name: &str, known: &[&[&str]]) -> bool {
+    endings(name).next().is_some_and(|ending| known.iter().any(|list| list.contains(&&*ending)))
 }
 
 fn named_like_package(name: &str) -> bool {
-    // `x.tar.1.gz` is a manual page.
-    let numbered = endings(name).take(2).enumerate().any(|(index, ending)| {
-        ending.parse::<u32>().is_ok() && (index == 0 || ends_in_codec(name))
-    });
-    !numbered && (named_like_tar(name) || ends_in(name, PACKAGE_ENDINGS))
+    ends_in(name, &[TAR_ENDINGS, ZIP_ENDINGS, RELEASE_ENDINGS])
 }
 
-fn ends_in_codec(name: &str) -> bool {
-    endings(name).next().is_some_and(|ending| CODEC_ENDINGS.contains(&ending.as_str()))
+fn named_like_binary(name: &str) -> bool {
+    let before_version = endings(name).find(|ending| ending.parse::<u32>().is_err());
+    before_version.is_some_and(|ending| BINARY_ENDINGS.contains(&ending.as_str()))
 }
 
 pub(super) fn named_like_code(name: &str) -> bool {
-    named_like_package(name) || ends_in(name, BINARY_ENDINGS)
+    named_like_binary(name) || named_like_package(name)
+}
+
+/// Whether the name is one that builds give their products, unlike a plain zip or tar.
+pub(super) fn named_like_release(name: &str) -> bool {
+    named_like_binary(name) || ends_in(name, &[RELEASE_ENDINGS])
 }
 
 /// Whether a path runs through a folder in which projects keep archives broken on purpose.

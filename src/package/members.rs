@@ -150,10 +150,13 @@ impl<'a> Package<'a> {
         self.index().get(&self.resolve(path)?).copied()
     }
 
-    /// The positions of the member with this normal name, and of all those under it.
-    pub(super) fn positions_at(&self, name: &str) -> impl Iterator<Item = usize> {
-        let under = self.index().range(names_under(name)).map(|(_, index)| index);
-        self.index().get(name).into_iter().chain(under).copied()
+    /// The position of each member under a folder, with its normal name from there on.
+    pub(super) fn names_in(&self, folder: &str) -> impl Iterator<Item = (&str, usize)> + use<'_> {
+        let (names, skipped) = match folder {
+            "" => (self.index().range::<String, _>(..), 0),
+            _ => (self.index().range(names_under(folder)), folder.len() + 1),
+        };
+        names.map(move |(name, &position)| (&name[skipped..], position))
     }
 
     /// The name of the file or folder that a link leads to. Folders need no entry of their own.

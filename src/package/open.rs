@@ -20,7 +20,10 @@ pub(super) fn is_needed(node: &Node<'_>, name: &str, head: &[u8]) -> bool {
 }
 
 pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) {
-    if !node.among_tests || bytes.len() > LARGEST_TEST_DATA {
+    let may_be_test_data = node.among_tests
+        && bytes.len() <= LARGEST_TEST_DATA
+        && !identify::named_like_release(node.name());
+    if !may_be_test_data {
         return node.report(dispatch(node, bytes));
     }
     let trial =

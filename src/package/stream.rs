@@ -1,6 +1,9 @@
 //! Reads plain or compressed bytes front to back, with look-ahead.
 
 use std::io::Write;
+use std::ops::Range;
+use std::sync::mpsc;
+use std::thread;
 
 use super::HEAD_BYTES;
 use super::codec::{Codec, Decoder};
@@ -10,6 +13,7 @@ use super::node::Node;
 use crate::storage::{Bytes, Expansion, Spool};
 
 const LARGEST_BUFFER: usize = 256 << 10;
+const LONG_RUN: u64 = 16 << 20;
 
 /// May hold a share of the budget: drop it before waiting on the thread pool or visiting a file.
 pub(super) enum Stream<'a> {
@@ -109,21 +113,33 @@ impl<'a> Stream<'a> {
         Ok(limit - left)
     }
 
+    /// Like `pour`, but a long run is handed over on a second thread: one member can be nearly all
+    /// of a package, and writing it out takes a quarter as long as decoding it.
+    pub(super) fn pour_aside(
+        &mut self,
+        limit: u64,
+        sink: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<u64> {
+        match self {
+            Self::Decoded(decoded) if limit >= LONG_RUN && rayon::current_num_threads() > 1 => {
+                decoded.pour_aside(limit, sink)
+            }
+            _ => self.pour(limit, sink),
+        }
+    }
+
     /// Hands exactly `count` bytes to `sink`; `what` names them if they are not all there.
     pub(super) fn take(
         &mut self,
         count: u64,
         what: &str,
-        sink: impl FnMut(&[u8]) -> Result<()>,
+        sink: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        if self.pour(count, sink)? < count {
-            return Err(Fault::truncated(format!("it ends inside {what}")));
-        }
-        Ok(())
+        all_there(self.pour_aside(count, sink)?, count, what)
     }
 
     pub(super) fn skip(&mut self, count: u64, what: &str) -> Result<()> {
-        self.take(count, what, |_| Ok(()))
+        all_there(self.pour(count, |_| Ok(()))?, count, what)
     }
 
     /// For headers and names, whose size the caller has bounded.
@@ -145,7 +161,52 @@ impl<'a> Stream<'a> {
     }
 }
 
+fn all_there(found: u64, count: u64, what: &str) -> Result<()> {
+    if found < count {
+        return Err(Fault::truncated(format!("it ends inside {what}")));
+    }
+    Ok(())
+}
+
 impl Decoded<'_> {
+    fn pour_aside(
+        &mut self,
+        limit: u64,
+        mut sink: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<u64> {
+        let (send_full, full) = mpsc::sync_channel::<(Vec<u8>, Range<usize>)>(1);
+        let (send_spare, spare) = mpsc::channel();
+        let consume = move || -> Result<()> {
+            for (buffer, range) in full {
+                sink(&buffer[range])?;
+                let _ = send_spare.send(buffer);
+            }
+            Ok(())
+        };
+        // Not the pool's thread, since we may hold a share of the budget while we wait for it.
+        thread::scope(|scope| {
+            let consumer =
+                thread::Builder::new().stack_size(256 << 10).spawn_scoped(scope, consume)?;
+            let mut left = limit;
+            while left > 0 {
+                let count = (self.peek(1)?.len() as u64).min(left) as usize;
+                let range = self.start..self.start + count;
+                let mut buffer = spare.try_recv().unwrap_or_default();
+                buffer.resize(LARGEST_BUFFER, 0);
+                buffer[..self.end - range.end].copy_from_slice(&self.buffer[range.end..self.end]);
+                (self.start, self.end) = (0, self.end - range.end);
+                std::mem::swap(&mut buffer, &mut self.buffer);
+                left -= count as u64;
+                if count == 0 || send_full.send((buffer, range)).is_err() {
+                    break;
+                }
+            }
+            drop(send_full);
+            consumer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            Ok(limit - left)
+        })
+    }
+
     fn peek(&mut self, least: usize) -> Result<&[u8]> {
         self.fill(least);
         match &self.outcome {

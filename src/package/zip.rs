@@ -9,13 +9,15 @@ use super::codec::Codec;
 use super::fault::{Fault, Result};
 use super::members::{self, Content, Data, Package};
 use super::node::{Node, Origin};
-use super::stream::Stream;
+use super::stream::{Stream, head_of};
 use super::{open, tar};
 use crate::storage::Spool;
 
 const END_RECORD: usize = 22;
 const STORED: u16 = 0;
 const LONGEST_LINK: u64 = 4096;
+/// Past this, it is the directory that is at fault.
+const MOST_BROKEN_MEMBERS: u32 = 100;
 
 #[derive(Clone)]
 pub(super) struct Member<'a> {
@@ -78,7 +80,14 @@ fn list<'a>(
     let bad_directory = || Fault::damaged("the zip archive's central directory cannot be read");
     let mut records = archive.entries();
     let mut broken_members = 0;
-    while let Some(record) = records.next_entry().map_err(|_| bad_directory())? {
+    let stated = archive.entries_hint();
+    loop {
+        let record = match records.next_entry() {
+            Ok(Some(record)) => record,
+            // Firefox's archives have their members after the directory.
+            Err(_) if package.members.len() as u64 != stated => return Err(bad_directory()),
+            _ => break,
+        };
         let name = package.admit(node, record.file_path().as_bytes())?;
         let (start, index) = (record.local_header_offset(), package.members.len());
         let located = locate(archive, &record);
@@ -87,7 +96,13 @@ fn list<'a>(
             if record.is_dir() && member.size == 0 {
                 Ok(Content::Folder)
             } else if record.mode().is_symlink() && member.size <= LONGEST_LINK {
-                Ok(Content::Symlink(package.admit(node, &member.load(node)?)?.into()))
+                match member.load(node)? {
+                    // No checksum covers the mode, so a file marked as a link is still read.
+                    file if file.contains(&0) || node.visitor.wants(&file) => {
+                        Ok(Content::File(file))
+                    }
+                    target => Ok(Content::Symlink(package.admit(node, &target)?.into())),
+                }
             } else {
                 Ok(Content::Zipped(member))
             }
@@ -98,12 +113,12 @@ fn list<'a>(
             Content::Settled
         });
         package.push(node, members::Member { name, content })?;
-        if broken_members >= 100 {
+        if broken_members >= MOST_BROKEN_MEMBERS {
             return Err(bad_directory());
         }
     }
     // Old programs let the count wrap around.
-    let (count, stated) = (package.members.len() as u64, archive.entries_hint());
+    let count = package.members.len() as u64;
     if count != stated && count % (1 << 16) != stated {
         let cause = format!("the zip archive lists {count} of its {stated} members");
         return Err(Fault::Damaged(cause));
@@ -171,14 +186,15 @@ impl<'a> Member<'a> {
     /// Checks the size and checksum, and gives the bytes unless `keep` turns down their head.
     fn unpack(&self, node: &Node<'_>, keep: impl Fn(&[u8]) -> bool) -> Result<Option<Data<'a>>> {
         let Some(codec) = self.codec()? else {
+            let data = keep(head_of(self.stored)).then_some(Data::Borrowed(self.stored));
             self.verify(self.stored.len() as u64, parallel_crc(self.stored))?;
-            return Ok(Some(Data::Borrowed(self.stored)));
+            return Ok(data);
         };
         node.charge(self.size)?;
         let mut stream = Stream::prepaid(node, codec, self.stored);
         let mut spool = keep(stream.head()).then(Spool::default);
         let mut crc = crc32fast::Hasher::new();
-        let size = stream.pour(self.size.saturating_add(1), |bytes| {
+        let size = stream.pour_aside(self.size.saturating_add(1), |bytes| {
             crc.update(bytes);
             Ok(spool.as_mut().map_or(Ok(()), |spool| spool.write_all(bytes))?)
         })?;
@@ -227,8 +243,10 @@ fn visit_conda(node: &Node<'_>, package: &Package<'_>) -> Result<()> {
     for member in &package.members {
         let holds_files = is_conda_part(&member.name, "pkg-");
         has_files |= holds_files;
-        let Content::Zipped(zipped) = &member.content else { continue };
-        let outcome = zipped.load(node).and_then(|data| match member.name.as_str() {
+        if matches!(member.content, Content::Settled) {
+            continue;
+        }
+        let outcome = member.load(node).and_then(|data| match member.name.as_str() {
             "metadata.json" => Ok(()),
             _ if holds_files => tar::visit(node, &data),
             _ => tar::check(node, &data),

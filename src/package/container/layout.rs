@@ -25,6 +25,7 @@ pub(in crate::package) struct Layout {
     pub(super) images: Vec<Image>,
     /// The files and folders at the top that belong to the images.
     top_names: BTreeSet<String>,
+    is_docker: bool,
     blobs: usize,
 }
 
@@ -126,8 +127,7 @@ impl Blob {
     fn named(name: String) -> Self {
         let base = name.rsplit(['/', ':']).next().unwrap_or_default();
         let hex = base.strip_suffix(".json").or(base.strip_suffix(".tar.gz")).unwrap_or(base);
-        let is_digest = hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
-        Self { digest: is_digest.then(|| format!("sha256:{hex}")), name, size: None }
+        Self { digest: is_sha256(hex).then(|| format!("sha256:{hex}")), name, size: None }
     }
 
     pub(super) fn load<'a>(&self, store: Store<'_, 'a>) -> Result<Data<'a>> {
@@ -165,6 +165,10 @@ impl Blob {
     }
 }
 
+fn is_sha256(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 /// Many programs have a `manifest.json`. A damaged one of Docker's must still be recognised.
 fn is_docker_manifest(bytes: &[u8]) -> bool {
     let head = &bytes[..bytes.len().min(LARGEST_DOCUMENT)];
@@ -183,12 +187,12 @@ impl Layout {
             store(OCI_INDEX).is_some() || memchr::memmem::find(&bytes, b"imageLayout").is_some()
         });
         (is_docker || is_oci).then(|| {
-            let mut layout = Self::default();
+            let mut layout = Self { is_docker, ..Self::default() };
             if is_docker {
                 layout.add_docker_images(store)?;
             }
             if is_oci {
-                layout.add_oci_images(store, is_docker)?;
+                layout.add_oci_images(store)?;
             }
             layout.finish()
         })
@@ -229,7 +233,8 @@ impl Layout {
     }
 
     /// `docker save` lists every platform of an image but holds only those that were pulled.
-    fn add_oci_images(&mut self, store: Store<'_, '_>, may_be_partial: bool) -> Result<()> {
+    fn add_oci_images(&mut self, store: Store<'_, '_>) -> Result<()> {
+        let may_be_partial = self.is_docker;
         self.top_names.extend([OCI_MARKER, OCI_INDEX, "blobs"].map(String::from));
         let is_left_out = |blob: &Blob| may_be_partial && store(&blob.name).is_none();
         let from_docker: HashSet<_> =
@@ -277,12 +282,9 @@ impl Layout {
         Ok(self)
     }
 
-    pub(super) fn top_names(&self) -> impl Iterator<Item = &String> {
-        self.top_names.iter()
-    }
-
+    /// Whether a name in the images' folder is theirs. Docker's old form has a folder per layer ID.
     pub(in crate::package) fn owns(&self, top_name: &str) -> bool {
-        self.top_names.contains(top_name)
+        self.top_names.contains(top_name) || (self.is_docker && is_sha256(top_name))
     }
 
     pub(in crate::package) fn size_on_disk(&self, folder: &Path) -> u64 {

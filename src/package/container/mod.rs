@@ -49,9 +49,9 @@ pub(super) fn visit_in_package(node: &Node<'_>, package: &Package<'_>) -> HashSe
         };
         let outcome = image.and_then(|image| {
             let layout = layout?;
-            for name in layout.top_names() {
-                used.extend(package.positions_at(&normal_name(&format!("{folder}/{name}"))));
-            }
+            let is_owned = |name: &str| name.split('/').next().is_some_and(|top| layout.owns(top));
+            let inside = package.names_in(&normal_name(folder));
+            used.extend(inside.filter(|(name, _)| is_owned(name)).map(|(_, position)| position));
             visit_images(&image, &layout, &store);
             Ok(())
         });

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::header::Header;
 use crate::package::collect::Collector;
 use crate::package::fault::{Fault, Result};
-use crate::package::members::Content;
+use crate::package::members::{Content, Data};
 use crate::package::stream::Stream;
 
 const FILE_SIZES: u32 = 1028;
@@ -84,6 +84,12 @@ pub(super) fn read<'a>(
                 carriers.get(&inode).map(|name| into.admit(name.as_bytes())).transpose()?;
             into.add(name, target.map_or(Content::Skipped, |name| Content::HardLink(name.into())))?;
         }
+    }
+    // An initramfs is several archives end to end.
+    if let (Stream::Plain(rest), None) = (&stream, header)
+        && let Some(start) = rest.iter().position(|&byte| byte != 0)
+    {
+        return into.add("(appended)".into(), Content::File(Data::Borrowed(&rest[start..])));
     }
     let goes_on = || Fault::damaged("the cpio archive goes on after its end marker");
     let only_zeros = |bytes: &[u8]| bytes.iter().all(|&byte| byte == 0).then_some(());

@@ -1,7 +1,11 @@
 //! Walks packages with a visitor that writes down what it is told.
 
 mod build;
+mod damage;
+mod disk;
 mod formats;
+mod images;
+mod limits;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -88,6 +92,8 @@ impl Scene {
 
     fn write(&self, name: &str, bytes: &[u8]) {
         std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        // Overwriting makes ext4 flush to disk, which thousands of cases cannot afford.
+        let _ = std::fs::remove_file(self.path(name));
         std::fs::write(self.path(name), bytes).unwrap();
     }
 
@@ -110,4 +116,16 @@ impl Scene {
 
 fn events(name: &str, bytes: &[u8]) -> Vec<String> {
     Scene::with(&[(name, bytes)]).walk(&[name])
+}
+
+fn problems(mut events: Vec<String>) -> Vec<String> {
+    events.retain(|event| event.starts_with("problem "));
+    events
+}
+
+/// Checks that there is a problem, and that every problem mentions `text`.
+#[track_caller]
+fn assert_problem(events: &[String], text: &str) {
+    let problems = problems(events.to_vec());
+    assert!(!problems.is_empty() && problems.iter().all(|line| line.contains(text)), "{events:#?}");
 }
