@@ -112,7 +112,11 @@ pub(super) fn read_patch_tokens(bytes: &[u8], label: Option<Target>) -> Parsed<C
 
 /// Only its SYCL descriptor says which of its functions are kernels.
 pub(super) fn read_cpu(bytes: &[u8]) -> Parsed<Contents<'_>> {
-    super::elf::extent(bytes)?;
+    // Its ELF version is 0, which `object` refuses, so only check that no section is cut short.
+    let table = bytes.slice(bytes.u64_at(40)?, u64::from(bytes.u16_at(60)?) * 64)?;
+    for section in table.chunks_exact(64) {
+        bytes.slice(section.u64_at(24)?, section.u64_at(32)?)?;
+    }
     Ok(Contents { image: Image::new(Target::Spir64X86, Kind::Cpu), kernels: None })
 }
 

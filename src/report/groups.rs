@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use crate::numbers::counted;
 use super::text::common_folder;
 use crate::inventory::{Binary, Format, Image, Inventory, Kernels, Kind, Role};
+use crate::numbers::counted;
 use crate::target::Target;
 
 /// More loose files of one sort than this, under one folder, are shown as one.

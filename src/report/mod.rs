@@ -11,9 +11,9 @@ mod terminal;
 mod text;
 
 use crate::numbers;
+pub(crate) use crate::numbers::{counted, size};
 pub(crate) use findings::Judgement;
 pub(crate) use list::{Filter, Listing, Views};
-pub(crate) use crate::numbers::{counted, size};
 pub(crate) use terminal::{Look, write_error, write_remarks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use crate::numbers::grouped;
 use super::text::{line_guard, plain, wrap};
 use crate::check::Level;
 use crate::inventory::Problem;
+use crate::numbers::grouped;
 
 pub(super) const NORMAL: Style = Style::new();
 pub(super) const STRONG: Style = Style::new().bold();

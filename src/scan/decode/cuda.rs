@@ -1,0 +1,106 @@
+//! The entries of a fat binary, whose headers say enough to list them.
+
+use super::{Context, Reader};
+use crate::bundle::{Stored, fatbin};
+use crate::bytes::{Fields, Parsed};
+use crate::codec::Step;
+use crate::image::{self, Contents, cubin};
+use crate::inventory::{Codec, Image, Kind};
+use crate::scan::containers::admit_images;
+use crate::target::Target;
+
+/// zstd cannot stop inside a block, so the start of an image this small costs as much as all of it.
+const SMALL_IMAGE_BYTES: u64 = 128 << 10;
+
+impl Reader<'_> {
+    pub(super) fn cuda(&mut self, entry: fatbin::Entry<'_>, outer: Context<'_>) -> Parsed<()> {
+        let (header, stored) = (entry.describe()?, entry.stored()?);
+        let needs_all = self.needs_every_byte(header.target);
+        let skips = entry.is_opaque() || !(needs_all || self.needs_names());
+        match stored {
+            Stored::Plain(bytes) if skips => {
+                self.add_bytes(Contents { image: header, kernels: None }, bytes, outer)
+            }
+            Stored::Plain(bytes) => self.cuda_image(header, bytes, outer),
+            Stored::Packed(packed) => self.out_of(packed, |this| {
+                if skips {
+                    return this.add(Contents { image: header, kernels: None }, packed.size, outer);
+                }
+                let is_small = packed.codec == Codec::Zstd && packed.size <= SMALL_IMAGE_BYTES;
+                if header.kind == Kind::Cubin && !needs_all && !is_small {
+                    let decoder = this.decoder;
+                    let read = |start: &[u8]| {
+                        Ok(match cubin::read_start(start)? {
+                            Step::Done(contents) => Step::Done(this.add(
+                                under_header(contents, &header)?,
+                                packed.size,
+                                outer,
+                            )?),
+                            Step::Need(more) => Step::Need(more),
+                            Step::NeedAll => Step::NeedAll,
+                        })
+                    };
+                    if decoder.start(packed, read)?.is_some() {
+                        return Ok(());
+                    }
+                }
+                let bytes = this.decoder.whole(packed)?;
+                this.cuda_image(header, &bytes, outer)
+            }),
+        }
+    }
+
+    fn cuda_image(&mut self, header: Image, bytes: &[u8], outer: Context<'_>) -> Parsed<()> {
+        if image::kind_of(bytes) != Some(header.kind) {
+            return Err(
+                format!("it does not hold the {} that its header promises", header.kind).into()
+            );
+        }
+        let contents =
+            image::read(bytes, header.kind, None, self.options.depth, self.options.verify)?;
+        contents.map_or(Ok(()), |contents| {
+            self.add_bytes(under_header(contents, &header)?, bytes, outer)
+        })
+    }
+
+    pub(super) fn concatenated(
+        &mut self,
+        entry: fatbin::Entry<'_>,
+        outer: Context<'_>,
+    ) -> Parsed<()> {
+        let members = entry.members()?;
+        admit_images(members.len(), self.decoder, &self.options.progress)?;
+        let headers: Vec<Image> =
+            members.iter().map(|(member, ..)| member.describe()).collect::<Parsed<_>>()?;
+        let is_needed = !entry.is_opaque()
+            && (self.needs_names()
+                || headers.iter().any(|header| self.needs_every_byte(header.target)));
+        let read = |this: &mut Self, bytes: Option<&[u8]>| {
+            for (header, (member, offset, size)) in headers.into_iter().zip(members) {
+                match bytes.filter(|_| !member.is_opaque()) {
+                    Some(bytes) => this.cuda_image(header, bytes.slice(offset, size)?, outer)?,
+                    None => this.add(Contents { image: header, kernels: None }, size, outer)?,
+                }
+            }
+            Ok(())
+        };
+        match entry.stored()? {
+            Stored::Plain(bytes) => read(self, is_needed.then_some(bytes)),
+            Stored::Packed(packed) => self.out_of(packed, |this| {
+                let bytes = is_needed.then(|| this.decoder.whole(packed)).transpose()?;
+                read(this, bytes.as_deref())
+            }),
+        }
+    }
+}
+
+/// The driver picks by the entry's header, and then cannot load another architecture's code.
+fn under_header<'a>(mut contents: Contents<'a>, header: &Image) -> Parsed<Contents<'a>> {
+    if let (Target::Sm(own), Target::Sm(label)) = (contents.image.target, header.target)
+        && own.number != label.number
+    {
+        return Err(format!("it holds code for {}", contents.image.target).into());
+    }
+    contents.image.target = header.target;
+    Ok(contents)
+}

@@ -1,0 +1,121 @@
+//! Payloads that only their own bytes identify.
+
+use super::{Context, Reader, unnamed};
+use crate::bundle::{Part, Payload, Stored, ocloc, syclbin};
+use crate::bytes::{Parsed, Unreadable, leading_zeros};
+use crate::image::{self, Contents, listing, ptx};
+use crate::inventory::{Format, Kind};
+use crate::scan::containers::container;
+use crate::target::{Target, Vendor};
+
+impl Reader<'_> {
+    pub(super) fn payload(&mut self, payload: &Payload<'_>, outer: Context<'_>) -> Parsed<()> {
+        let context = Context {
+            label: payload.label.or(outer.label),
+            description: payload.description.as_deref().or(outer.description),
+            ..outer
+        };
+        // A SYCL descriptor lists the same kernels as its SPIR-V, which need not be touched.
+        let is_described = context.label == Some(Target::Spir64)
+            && payload
+                .description
+                .as_ref()
+                .is_some_and(|description| !description.kernels.is_empty())
+            && !self.needs_every_byte(Target::Spir64);
+        let spirv = || unnamed(Target::Spir64, Kind::Spirv);
+        match payload.stored {
+            Stored::Plain(bytes) if is_described && bytes.starts_with(image::spirv::MAGIC) => {
+                self.add(spirv(), bytes.len() as u64, context)
+            }
+            Stored::Plain(bytes) => self.bytes(bytes, context),
+            Stored::Packed(packed) => self.out_of(packed, |this| match context.label {
+                _ if is_described => this.add(spirv(), packed.size, context),
+                Some(label @ Target::Gfx(_))
+                    if this.format == Format::Kpack
+                        && !this.needs_names()
+                        && !this.needs_every_byte(label) =>
+                {
+                    this.add(unnamed(label, Kind::CodeObject), packed.size, context)
+                }
+                _ => this.decoder.whole(packed).and_then(|bytes| this.bytes(&bytes, context)),
+            }),
+        }
+    }
+
+    /// An image or another wrapper, told apart by content.
+    fn bytes(&mut self, bytes: &[u8], context: Context<'_>) -> Parsed<()> {
+        if let Some(kind) = image::kind_of(bytes) {
+            let thorough = self.options.verify || self.format == Format::Image;
+            self.decoder.expansion.charge(bytes.len() as u64)?;
+            let contents = image::read(bytes, kind, context.label, self.options.depth, thorough);
+            let contents = contents.map_err(|error| error.within(kind))?;
+            return contents.map_or(Ok(()), |contents| self.add_bytes(contents, bytes, context));
+        }
+        if let Some(parsed) = container(bytes, self.decoder) {
+            let (parts, length) = parsed?;
+            if length + leading_zeros(&bytes[length..]) < bytes.len() {
+                return Err(Unreadable::because("it holds more than its container accounts for"));
+            }
+            return self.parts(
+                parts.into_iter().map(|(_, part)| part),
+                Context { label: None, ..context },
+            );
+        }
+        if bytes.starts_with(syclbin::MAGIC) {
+            return self.parts(
+                syclbin::parse(bytes).map_err(|error| error.within("SYCLBIN"))?.into_iter(),
+                context,
+            );
+        }
+        if bytes.starts_with(ocloc::MAGIC)
+            && context.label.is_none_or(|label| label.vendor() == Vendor::Intel)
+        {
+            let (archive, first) = (ocloc::parse(bytes)?, self.decoded.images.len());
+            self.parts(
+                archive.images.iter().map(|&(label, image)| Part::plain(image, label)),
+                context,
+            )?;
+            self.decoded.images[first..]
+                .iter_mut()
+                .for_each(|image| image.ir_fallback = archive.has_generic_ir);
+            return Ok(());
+        }
+        self.not_an_image(bytes, context)
+    }
+
+    /// Bundles also carry source, assembly, precompiled headers and CPU code.
+    fn not_an_image(&mut self, bytes: &[u8], context: Context<'_>) -> Parsed<()> {
+        let head = &bytes[..bytes.len().min(4096)];
+        let is_text =
+            !head.is_empty() && head.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
+        let is_unlinked = matches!(self.format, Format::Bundle | Format::Object);
+        let contents = match context.label {
+            Some(label @ Target::Other(_)) => {
+                unnamed(label, if is_text { Kind::Unknown } else { Kind::Cpu })
+            }
+            Some(label) if is_unlinked && (is_text || head.starts_with(b"CPCH")) => {
+                Contents { kernels: listing::kernels(bytes), ..unnamed(label, Kind::Unknown) }
+            }
+            // The bundler's stand-in for an input that was empty or missing.
+            Some(label) if bytes.len() <= 1 => {
+                Contents { kernels: Some(Vec::new()), ..unnamed(label, Kind::Unknown) }
+            }
+            _ => return Err(Unreadable::unknown("or damaged image format")),
+        };
+        self.add_bytes(contents, bytes, context)
+    }
+
+    /// The modules may name different targets, and run only where the newest does.
+    pub(super) fn ptx_modules(&mut self, modules: &[&[u8]]) -> Parsed<()> {
+        let text = modules.join(&b'\n');
+        let Some(mut contents) = image::read(&text, Kind::Ptx, None, self.options.depth, true)?
+        else {
+            return Ok(());
+        };
+        for (version, arch) in modules.iter().filter_map(|module| ptx::header(module)) {
+            contents.image.target = contents.image.target.max(Target::Compute(arch));
+            contents.image.version = contents.image.version.max(Some(version));
+        }
+        self.add_bytes(contents, &text, Context::default())
+    }
+}
