@@ -37,23 +37,27 @@ impl<'a> EntryId<'a> {
         }
     }
 
+    /// What follows the kind: the triple, and the processor with its features, which may be empty.
+    pub(crate) fn triple_and_processor(&self) -> (&str, &str) {
+        let rest = self.0.split_once('-').map_or("unknown", |(_, rest)| rest);
+        // The triple has three or four fields, and a processor may hold dashes of its own.
+        let marked = ["-gfx", "-amdgcnspirv", "-sm_"].iter().find_map(|mark| rest.find(mark));
+        let mut dashes = rest.match_indices('-').map(|(at, _)| at).skip(2);
+        let (third, fourth) = (dashes.next(), dashes.next());
+        // Intel's compiler puts a device's name where the environment belongs.
+        let intel = third.filter(|&at| rest.starts_with("spir") && &rest[at..] != "-unknown");
+        match marked.or(fourth).or(intel) {
+            Some(dash) => (&rest[..dash], rest[dash..].trim_start_matches('-')),
+            None => (rest, ""),
+        }
+    }
+
     /// `None` for the host's entry.
     pub(crate) fn target(&self) -> Option<Target> {
-        let (kind, triple) = self.0.split_once('-').unwrap_or((&self.0, "unknown"));
-        if kind == "host" {
+        if self.kind() == "host" {
             return None;
         }
-        // The triple has three or four fields, and a processor may hold dashes of its own.
-        let marked = ["-gfx", "-amdgcnspirv", "-sm_"].iter().find_map(|mark| triple.find(mark));
-        let processor = match marked {
-            Some(dash) => &triple[dash + 1..],
-            None => triple
-                .splitn(4, '-')
-                .nth(3)
-                .unwrap_or_default()
-                .trim_start_matches("unknown")
-                .trim_start_matches('-'),
-        };
+        let (triple, processor) = self.triple_and_processor();
         let other = || Target::Other(Label::new(triple.split('-').next().unwrap_or_default()));
         Some(Target::from_triple(triple, processor).unwrap_or_else(other))
     }

@@ -18,6 +18,7 @@ Examples:
   fatscope check dist/x.whl                  is the build consistent with itself?
   fatscope check build --expect '80;90'      did I get what I asked the compiler for?
   fatscope check x.so --gpu A100,MI300X      will it run where I promised?
+  fatscope --list --type=o --input=x.o       as clang-offload-bundler; also --unbundle
 
 Exit status: 0 passed, 1 at least one error finding, 2 could not judge.";
 
@@ -47,6 +48,8 @@ pub(super) enum Command {
     Diff(Diff),
     /// Print a commented policy that this build passes
     Init(Init),
+    /// Write the images to a folder, decompressed
+    Extract(super::extract::Extract),
     /// Say what a rule means and how to fix its findings; without a rule, list them
     Explain {
         #[arg(value_parser = values::RuleParser, hide_possible_values = true)]
@@ -213,11 +216,12 @@ pub(super) struct Reading {
     pub(super) timings: bool,
 }
 
+pub(super) fn is_command(word: &OsString) -> bool {
+    word.to_str().is_some_and(|word| word == "help" || Command::has_subcommand(word))
+}
+
 /// Puts the command first, wherever options left it, and supplies `list` if there is none.
 pub(super) fn with_command_first(mut words: Vec<OsString>) -> Vec<OsString> {
-    let is_command = |word: &OsString| {
-        word.to_str().is_some_and(|word| word == "help" || Command::has_subcommand(word))
-    };
     let Some(first) = words.get(1) else { return words };
     if is_command(first) || ["-h", "--help", "-V", "--version"].iter().any(|flag| first == flag) {
         return words;

@@ -1,8 +1,10 @@
 //! Turns arguments into settings, and outcomes into exit statuses.
 
 mod arguments;
+mod bundler;
 mod commands;
 mod console;
+mod extract;
 mod manual;
 mod report_file;
 mod scanner;
@@ -39,12 +41,17 @@ type Outcome = Result<Status, String>;
 
 /// The `fatscope` program.
 pub fn main() -> ExitCode {
-    let words = arguments::with_command_first(std::env::args_os().collect());
+    let words: Vec<_> = std::env::args_os().collect();
+    if let Some(status) = bundler::run(&words) {
+        return status;
+    }
+    let words = arguments::with_command_first(words);
     let outcome = match Arguments::parse_from(words).command {
         Command::List(list) => commands::list(&list),
         Command::Check(check) => commands::check(&check),
         Command::Diff(diff) => commands::diff(&diff),
         Command::Init(init) => commands::init(&init),
+        Command::Extract(extract) => extract::run(&extract),
         Command::Explain { rule } => manual::explain(rule),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man_page(),

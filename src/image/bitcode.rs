@@ -15,6 +15,7 @@ const MODULE_BLOCK: u64 = 8;
 const ATTRIBUTE_GROUP_BLOCK: u64 = 10;
 const METADATA_BLOCK: u64 = 15;
 const STRING_TABLE_BLOCK: u64 = 23;
+const SYMBOL_TABLE_BLOCK: u64 = 25;
 /// `ptx_kernel`, `spir_kernel` and `amdgpu_kernel`.
 const KERNEL_CONVENTIONS: [u64; 3] = [71, 76, 91];
 /// Far more functions and variables than any module has; each costs us memory.
@@ -83,6 +84,35 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>) -> Parsed<Option<Content
         }
     }
     Ok(Some(Contents { image, kernels: Some(kernels) }))
+}
+
+/// The symbols that it defines for a linker; none if its compiler wrote no symbol table.
+pub(crate) fn linker_symbols(bytes: &[u8]) -> Parsed<Vec<&[u8]>> {
+    const SYMBOL_BYTES: u64 = 24;
+    const UNDEFINED: u32 = 1 << 3;
+    const GLOBAL: u32 = 1 << 10;
+    const LLVMS_OWN: u32 = 1 << 11;
+    let mut top = Block::top_level(bytes.tail(4)?);
+    let (mut operands, mut table, mut strings) = (Vec::new(), None, None);
+    while strings.is_none() && !top.is_exhausted() {
+        let Some(Entry::Block(id, mut block)) = top.next(&mut operands)? else { break };
+        if matches!(id, SYMBOL_TABLE_BLOCK | STRING_TABLE_BLOCK)
+            && let Some(Entry::Record { blob, .. }) = block.next(&mut operands)?
+        {
+            *(if id == SYMBOL_TABLE_BLOCK { &mut table } else { &mut strings }) = Some(blob);
+        }
+    }
+    let (Some(table), Some(strings)) = (table, strings) else { return Ok(Vec::new()) };
+    let symbols =
+        table.slice(table.u32_at(28)?.into(), u64::from(table.u32_at(32)?) * SYMBOL_BYTES)?;
+    let (mut allowance, mut names) = (NameAllowance::for_bytes(bytes), Vec::new());
+    for symbol in symbols.chunks_exact(SYMBOL_BYTES as usize) {
+        if symbol.u32_at(20)? & (UNDEFINED | GLOBAL | LLVMS_OWN) == GLOBAL {
+            let name = strings.slice(symbol.u32_at(0)?.into(), symbol.u32_at(4)?.into())?;
+            names.push(allowance.spend(name)?);
+        }
+    }
+    Ok(names)
 }
 
 fn text(characters: &[u64]) -> String {

@@ -13,7 +13,7 @@ pub(crate) mod spirv;
 use crate::bytes::{Fields, Parsed, Unreadable};
 use crate::inventory::{Body, Depth, Image, Kind};
 use crate::target::Target;
-pub(crate) use bitcode::MAGIC as BITCODE_MAGIC;
+pub(crate) use bitcode::{MAGIC as BITCODE_MAGIC, linker_symbols as bitcode_symbols};
 pub(crate) use elf::{MAGIC as ELF_MAGIC, extent as elf_extent};
 
 /// What one image holds. Sizes, role and codec are for its wrapper to fill in.

@@ -18,7 +18,7 @@ pub(super) fn is_hazard(character: char) -> bool {
 
 /// Spells out hazards as `\n` or `\u{1b}`, and breaks up the `##` that starts a command anywhere
 /// in a GitHub, Azure or TeamCity log. Doing it twice changes nothing.
-pub(super) fn plain(text: &str) -> Cow<'_, str> {
+pub(crate) fn plain(text: &str) -> Cow<'_, str> {
     let is_printable = text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));
     if is_printable && !text.contains("##") {
         return Cow::Borrowed(text);
@@ -35,7 +35,7 @@ pub(super) fn plain(text: &str) -> Cow<'_, str> {
 }
 
 /// What to put before a line so that GitHub does not take it for a `::command`.
-pub(super) fn line_guard(line: &str) -> &'static str {
+pub(crate) fn line_guard(line: &str) -> &'static str {
     if line.trim_start().starts_with("::") { "\\" } else { "" }
 }
 

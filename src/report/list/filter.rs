@@ -83,6 +83,11 @@ impl Filter {
             }
             keep_kernels(binary, &is_held);
         }
+        self.unmatched(&present)
+    }
+
+    /// What to tell the user of the wanted targets that are not among those present.
+    pub(crate) fn unmatched(&self, present: &std::collections::BTreeSet<Target>) -> Option<String> {
         let is_absent =
             |wanted: &&Target| !present.iter().any(|&target| stands_for(**wanted, target));
         let absent = joined(self.targets.iter().filter(is_absent), ", ");
