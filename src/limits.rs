@@ -56,7 +56,7 @@ impl Default for Limits {
             expanded_bytes: 256 << 30,
             expansion_ratio: 200,
             image_bytes: 8 << 30,
-            members: 5_000_000,
+            members: 2_000_000,
             images: 1_000_000,
             names: 2_000_000,
             name_length: 256 << 10,

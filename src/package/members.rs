@@ -12,9 +12,11 @@ use crate::limits::Limits;
 use crate::storage::Bytes;
 
 /// With the limit on members, bounds the memory that one package's names take.
-const NAME_BYTES_PER_MEMBER: u64 = 16;
+const NAME_BYTES_PER_MEMBER: u64 = 32;
 /// Bytes of path to look up for one link, which ends loops and long detours alike.
 const LINK_EFFORT: usize = 16 << 10;
+/// What following a link costs at least, which allows nearly as many in a row as Linux does.
+const HOP_EFFORT: usize = LINK_EFFORT / 40;
 
 #[derive(Clone)]
 pub(super) enum Data<'a> {
@@ -138,7 +140,7 @@ impl<'a> Package<'a> {
                 Some(Content::Symlink(target) | Content::HardLink(target)) => (target, 0),
                 _ => continue,
             };
-            effort = effort.checked_sub(target.len().max(64))?;
+            effort = effort.checked_sub(target.len().max(HOP_EFFORT))?;
             reached.truncate(from);
             ahead.extend(target.rsplit('/'));
         }

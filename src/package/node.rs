@@ -12,6 +12,7 @@ use crate::storage::Expansion;
 
 /// A bomb would repeat its refusal for every member, so a file is abandoned after this many.
 const REFUSALS_PER_FILE: u32 = 16;
+const FAULTS_PER_FILE: u32 = 10_000;
 
 /// What all the files of one scan share.
 pub(super) struct Walk<'a> {
@@ -38,11 +39,13 @@ impl Walk<'_> {
 pub(super) struct Account<'a> {
     pub(super) expansion: Expansion<'a>,
     refusals: AtomicU32,
+    faults: AtomicU32,
 }
 
 impl<'a> Account<'a> {
     pub(super) fn new(walk: &Walk<'a>, file_bytes: u64) -> Self {
-        Self { expansion: walk.settings.quota.for_file(file_bytes), refusals: AtomicU32::new(0) }
+        let expansion = walk.settings.quota.for_file(file_bytes);
+        Self { expansion, refusals: AtomicU32::new(0), faults: AtomicU32::new(0) }
     }
 }
 
@@ -131,6 +134,7 @@ impl<'a> Node<'a> {
 
     pub(super) fn is_abandoned(&self) -> bool {
         self.account.refusals.load(Relaxed) >= REFUSALS_PER_FILE
+            || self.account.faults.load(Relaxed) > FAULTS_PER_FILE
     }
 
     pub(super) fn pass_over(&self) {
@@ -146,7 +150,16 @@ impl<'a> Node<'a> {
                     self.walk.visitor.problem(self.place.clone(), refusal);
                 }
             }
-            Err(fault) => self.visitor.problem(self.place.clone(), fault.to_string()),
+            Err(fault) => match self.account.faults.fetch_add(1, Relaxed) {
+                ..FAULTS_PER_FILE => self.visitor.problem(self.place.clone(), fault.to_string()),
+                FAULTS_PER_FILE => {
+                    let path = self.place.path[..1].to_vec();
+                    let place = Place { path, ordinals: Vec::new(), ..self.place };
+                    let message = format!("given up after {FAULTS_PER_FILE} unreadable members");
+                    self.walk.visitor.problem(place, message);
+                }
+                _ => {}
+            },
         }
     }
 }

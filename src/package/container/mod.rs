@@ -14,6 +14,8 @@ use super::members::{Data, Package, normal_name};
 use super::node::{Node, Origin};
 use crate::storage::{Bytes, map_file};
 
+const LONGEST_NAME: usize = 4096;
+
 /// The files of an image, by their names in its folder. A missing one is `None`.
 type Store<'s, 'a> = &'s dyn Fn(&str) -> Option<Result<Data<'a>>>;
 
@@ -24,6 +26,9 @@ pub(super) fn is_marker(base_name: &str) -> bool {
 
 /// Whether a member may turn out to be part of an image, whose manifest often comes last.
 pub(super) fn may_need(name: &str) -> bool {
+    if name.len() > LONGEST_NAME {
+        return false;
+    }
     let base = name.rsplit('/').next().unwrap_or(name);
     let has_digest =
         name.split(|letter: char| !letter.is_ascii_hexdigit()).any(|run| run.len() >= 64);

@@ -56,6 +56,13 @@ fn the_layers_of_a_bomb_share_one_allowance() {
 }
 
 #[test]
+fn a_package_of_nothing_but_broken_members_is_given_up() {
+    let events = events("x", &static_library(&vec![("a.zip", &b"PK\x03\x04"[..]); 20_000]));
+    assert_eq!(events.len(), 10_001);
+    assert_eq!(events[0], "problem x given up after 10000 unreadable members");
+}
+
+#[test]
 fn a_huge_sparse_file_is_refused_only_if_it_is_wanted() {
     assert_problem(&events("x", &sparse_tar("a.so", CODE, 1 << 50)), "expansion-ratio");
     assert_eq!(events("x", &sparse_tar("lastlog", b"data", 1 << 50)), ["passed x|lastlog"]);
