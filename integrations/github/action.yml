@@ -1,0 +1,54 @@
+name: fatscope check
+description: Fail a release whose GPU code falls short of its targets
+
+inputs:
+  paths:
+    description: Binaries, packages or directories, one per line; globs are expanded
+    required: true
+  expect:
+    description: The targets the compiler was asked for, as your build spells them
+  gpus:
+    description: The GPUs it must run on, such as "A100, H100, MI300X"
+  drivers:
+    description: The oldest drivers it must run on, one per line
+  policy:
+    description: The policy file, if not fatscope.toml or pyproject.toml
+  build-dir:
+    description: A folder whose compile_commands.json or CMakeCache.txt gives the targets
+  args:
+    description: More arguments for `fatscope check`, one per line
+  sarif:
+    description: Also write a SARIF report to this file
+  summary:
+    description: Whether to add the findings to the job summary
+    default: "true"
+  working-directory:
+    description: The folder that paths are relative to, and where the policy is looked for
+    default: .
+  executable:
+    description: The program to run. By default the one on PATH, or else one built with cargo
+
+outputs:
+  verdict:
+    description: pass, fail or incomplete
+    value: ${{ steps.check.outputs.verdict }}
+
+runs:
+  using: composite
+  steps:
+    - id: check
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      # Inputs travel as variables, so that none is ever read as shell code.
+      env:
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_EXPECT: ${{ inputs.expect }}
+        INPUT_GPUS: ${{ inputs.gpus }}
+        INPUT_DRIVERS: ${{ inputs.drivers }}
+        INPUT_POLICY: ${{ inputs.policy }}
+        INPUT_BUILD_DIR: ${{ inputs.build-dir }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_SARIF: ${{ inputs.sarif }}
+        INPUT_SUMMARY: ${{ inputs.summary }}
+        INPUT_EXECUTABLE: ${{ inputs.executable }}
+      run: bash "$GITHUB_ACTION_PATH/check.sh"
