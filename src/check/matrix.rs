@@ -66,8 +66,8 @@ pub(crate) fn runs_on(inventory: &Inventory) -> Vec<(Gpu, Support)> {
     if !inventory.problems.is_empty() {
         return Vec::new();
     }
-    let (around, subjects, request) =
-        (Surroundings::new(inventory), subjects(inventory), Request::default());
+    let (around, subjects) = (Surroundings::new(inventory), subjects(inventory));
+    let request = Request { gpus: probes(&[inventory]), ..Request::default() };
     let cases: Vec<_> =
         subjects.iter().map(|subject| Case::new(&around, subject, &request)).collect();
     let on = |gpu: Gpu| {
@@ -78,7 +78,7 @@ pub(crate) fn runs_on(inventory: &Inventory) -> Vec<(Gpu, Support)> {
         }
         Some((gpu, worst?))
     };
-    probes(&[inventory]).into_iter().filter(|gpu| !gpu.is_future()).filter_map(on).collect()
+    request.gpus.iter().filter(|gpu| !gpu.is_future()).cloned().filter_map(on).collect()
 }
 
 fn support(case: &Case, want: Want) -> Option<Support> {

@@ -12,6 +12,8 @@ mod request;
 mod rule;
 mod rules;
 mod subject;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use coverage::{Cell, Coverage, CoverageRow, Support};
 pub(crate) use finding::Origin;

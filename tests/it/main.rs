@@ -4,4 +4,6 @@
 mod integrations;
 mod packages;
 mod packages_by_tools;
+mod driver;
+mod rules;
 mod support;

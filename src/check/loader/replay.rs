@@ -145,6 +145,8 @@ impl<'a> Replay<'_, 'a> {
         let fate = match fit.route {
             Route::Native => Fate::Native,
             Route::Jit => Fate::Jit,
+            // Relocatable, but machine code all the same.
+            Route::Link if will_be_linked && image.kind == Kind::CodeObject => Fate::Native,
             Route::Link if will_be_linked => Fate::OnceLinked,
             Route::Link => return Fate::Fails(Cause::UnlinkedIr),
         };

@@ -10,6 +10,7 @@ use super::wording::{
 use crate::check::case::{Case, Damage};
 use crate::check::gaps::{Assessment, Site, TargetSet};
 use crate::check::loader::{Cause, Want, expected, replay};
+use crate::check::matrix::own_wants;
 use crate::check::subject::{Module, Standing, distinct_targets};
 use crate::check::{Finding, Level, Rule};
 use crate::inventory::{Format, Kind, Runtime};
@@ -24,6 +25,7 @@ pub(in crate::check) fn findings(case: &Case) -> Vec<Finding> {
     findings.extend(odd_cuda_units(case));
     let mut groups = uneven_cubins(case);
     groups.extend(uneven_targets(case));
+    groups.extend(newer_than_the_driver(case));
     findings.extend(merged(groups).iter().map(|group| group.finding(case)));
     findings.extend(dropped_sycl_targets(case));
     findings
@@ -172,6 +174,19 @@ fn uneven_targets<'a>(case: &Case<'_, 'a>) -> Vec<Shortfall<'a>> {
         }
     }
     groups
+}
+
+/// `--driver` alone is a promise for every GPU that the subject has code for.
+fn newer_than_the_driver<'a>(case: &Case<'_, 'a>) -> Vec<Shortfall<'a>> {
+    if case.request.drivers.is_empty() {
+        return Vec::new();
+    }
+    let groups = own_wants(case.subject).into_iter().flat_map(|want| {
+        let mut gaps = Assessment::new(case, want).gaps;
+        gaps.retain(|gap| gap.cause == Cause::DriverTooOld);
+        shortfalls(want, "", &gaps)
+    });
+    groups.collect()
 }
 
 /// A SYCL program's kernels and its libraries' run on the same device.

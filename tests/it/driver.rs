@@ -1,0 +1,31 @@
+//! `check` against the launches recorded on an H100.
+
+use crate::rules::assert_cases;
+use crate::support::{json, testdata};
+
+#[test]
+fn every_recorded_launch_gets_its_verdict() {
+    let cases = std::fs::read_to_string(testdata("driver/cases.txt")).unwrap();
+    assert!(cases.lines().count() > 70);
+    assert_cases(&cases.replace(" check ", " driver/"));
+}
+
+/// Stubs merged by `-static-global-template-stub=false` launch whichever copy was linked first.
+/// The images do not tell which, so the copy that lacks the target fails in all three builds.
+#[test]
+fn a_template_in_two_units_must_load_in_both() {
+    for program in ["static", "merged", "merged_reversed"] {
+        let (status, report) =
+            json(&["check", &format!("driver/template_twice_{program}"), "--gpu=H100"]);
+        assert_eq!(status, 1, "{program}");
+        assert_eq!(report["findings"][0]["kernels"], serde_json::json!(["_Z6commonIiEvPT_"]));
+    }
+}
+
+#[test]
+fn a_link_stub_is_named_as_the_reason_a_listed_target_does_not_run() {
+    let (_, report) = json(&["check", "driver/link_stub_only_has_sm90", "--gpu=H100"]);
+    assert!(
+        report["findings"][0]["details"].to_string().contains("only in images without kernels")
+    );
+}
