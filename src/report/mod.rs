@@ -14,8 +14,8 @@ use crate::numbers;
 pub(crate) use crate::numbers::{counted, size};
 pub(crate) use findings::Judgement;
 pub(crate) use list::{Filter, Listing, Views};
-pub(crate) use text::{line_guard, plain};
 pub(crate) use terminal::{Look, write_error, write_remarks};
+pub(crate) use text::{line_guard, plain};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {

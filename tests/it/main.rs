@@ -2,8 +2,8 @@
 
 #[cfg(unix)]
 mod integrations;
+mod driver;
 mod packages;
 mod packages_by_tools;
-mod driver;
 mod rules;
 mod support;

@@ -1,6 +1,7 @@
 //! What is judged together: a binary, a static archive's members, or a package's loose files.
 
 mod grouping;
+mod links;
 mod module;
 
 use std::borrow::Cow;

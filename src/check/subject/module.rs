@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::links::Links;
 use super::{Member, UNNAMED, grouping};
 use crate::inventory::{Binary, HostKernels, Image, KernelId, Kernels, Kind, Role, Runtime, Unit};
 use crate::target::{Target, Vendor};
@@ -80,8 +81,8 @@ impl<'a> Module<'a> {
         })
     }
 
-    /// Sorted. `linked` tells which of the binary's kernels are in some linked image.
-    fn kernels(&self, linked: &[bool]) -> Vec<KernelId> {
+    /// Sorted.
+    fn kernels(&self, links: &Links) -> Vec<KernelId> {
         let mut kernels = union(self.images());
         let mut add = |more: Vec<KernelId>| {
             kernels.extend(more);
@@ -90,7 +91,7 @@ impl<'a> Module<'a> {
         };
         if !self.copies.is_empty() {
             // The link also removes kernels that nothing launches, and those are no loss.
-            let lost = |kernel: &KernelId| !linked[*kernel as usize];
+            let lost = |kernel: &KernelId| !links.is_linked(*kernel);
             let mut asked = union(self.copies.iter().flat_map(|copy| &copy.images));
             asked.retain(|kernel| lost(kernel) && self.registers(*kernel) == Some(true));
             let dropped = self.images().flat_map(|image| self.dropped_from(image));
@@ -150,15 +151,11 @@ pub(super) fn collect<'a>(
 ) -> (Vec<Module<'a>>, Vec<KernelId>) {
     let (mut modules, mut slots) = (Vec::new(), Vec::new());
     for (member, &Member { binary, .. }) in members.iter().enumerate() {
-        let (mut copies, linked) = relocatable_copies(binary);
+        let mut links = Links::new(binary);
         let pooled = grouping::is_loose(binary);
         for (index, unit) in binary.units.iter().enumerate() {
             let Some(first) = unit.images.iter().find(|image| counts(image)) else { continue };
-            let is_linked =
-                |image: &Image| image.kernels.known().iter().any(|&k| linked[k as usize]);
-            if first.role == Role::Relocatable
-                && (unit.linked_into.is_some() || unit.images.iter().any(is_linked))
-            {
+            if links.is_copy(index) {
                 continue;
             }
             let standing = match first.role {
@@ -167,13 +164,13 @@ pub(super) fn collect<'a>(
                 _ => Standing::Registered,
             };
             for vendor in vendors(unit) {
-                let copies = copies.remove(&index).unwrap_or_default();
+                let copies = links.take_copies(index);
                 let runtime = unit.runtime;
                 let mut module =
                     Module { member, binary, runtime, standing, vendor, unit, copies, slots: 0..0 };
                 let start = slots.len();
                 if !device_functions {
-                    slots.extend(module.kernels(&linked));
+                    slots.extend(module.kernels(&links));
                 } else if module.images().any(|image| image.device_functions) {
                     slots.push(UNNAMED);
                     // Device libraries often hold each processor in a member of its own.
@@ -200,21 +197,4 @@ fn vendors(unit: &Unit) -> impl Iterator<Item = Option<Vendor>> {
                 && unit.images.iter().any(|image| image.vendor == vendor && counts(image))
         }
     })
-}
-
-/// The copies of each linked unit, and which kernels are in a linked image.
-fn relocatable_copies(binary: &Binary) -> (foldhash::HashMap<usize, Vec<&Unit>>, Vec<bool>) {
-    let mut copies = foldhash::HashMap::<_, Vec<_>>::default();
-    for unit in &binary.units {
-        if let Some(linked) = unit.linked_into {
-            copies.entry(linked).or_default().push(unit);
-        }
-    }
-    let mut linked = vec![false; binary.names().len()];
-    for image in binary.images().filter(|image| image.role == Role::Main) {
-        for &kernel in image.kernels.known() {
-            linked[kernel as usize] = true;
-        }
-    }
-    (copies, linked)
 }
