@@ -124,7 +124,12 @@ impl<'a> Parser<'a> {
     fn literal(&mut self) -> Parsed<'a> {
         self.expect("L")?;
         if self.eat("_Z") || self.eat("Z") {
-            return self.encoding().filter(|_| self.eat("E"));
+            let entity = self.encoding().filter(|_| self.eat("E"))?;
+            // As an argument, a function is written without its signature.
+            return Some(match self.nodes.last() {
+                Some(&Node::Function { name, .. }) => name,
+                _ => entity,
+            });
         }
         let type_ = self.type_()?;
         let sign = Text(if self.eat("n") { "-" } else { "" });

@@ -131,6 +131,12 @@ impl<'a> Parser<'a> {
                 let tilde = if self.take(2)?.starts_with('D') { "~" } else { "" };
                 self.sequence([Text(tilde), self.class_name(scope?)])
             }
+            (b'C', b'I') => {
+                // An inherited constructor, and the base it comes from.
+                self.take(3);
+                self.type_()?;
+                self.class_name(scope?)
+            }
             (b'U', b't') => {
                 self.take(2);
                 let number = self.index(10)? + 1;

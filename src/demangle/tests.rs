@@ -23,6 +23,8 @@ fn names_read_as_they_were_written() {
         ("_Z4packIiJEEvT_DpT0_", "void pack<int>(int)"),
         ("_Z4loadPU3AS1Kf", "load(float const AS1*)"),
         ("_ZNSt6vectorIiSaIiEEC2Ev", "std::vector<int, std::allocator<int>>::vector()"),
+        ("_ZN1BCI21AEi", "B::B(int)"),
+        ("_Z3runIXadL_Z4stepiEEEvv", "void run<&step>()"),
         ("_ZN1AplERKS_", "A::operator+(A const&)"),
         (
             "_Z1fIiENSt9enable_ifIXgtstT_Li2EEvE4typeEv",
