@@ -40,11 +40,12 @@ impl Pattern {
     /// parameters or its template arguments, so that `scale` finds `void scale<float>(float*)`.
     pub(crate) fn matches_kernel(&self, mangled: &str, demangled: &str) -> bool {
         let name = demangled.strip_prefix("void ").unwrap_or(demangled);
-        let name = name.strip_prefix("(anonymous namespace)::").unwrap_or(name);
-        let before = |brackets: &[char]| name.split(brackets).next().unwrap_or(name);
-        [mangled, demangled, name, before(&['(']), before(&['(', '<'])]
-            .iter()
-            .any(|text| self.matches(text))
+        let name = name.replace("(anonymous namespace)::", "");
+        // A cast among the template arguments follows a space or `<`; the parameters never do.
+        let is_call = |&(at, _): &(usize, _)| !name[..at].ends_with([' ', '<']);
+        let called = name.match_indices('(').find(is_call).map_or(&*name, |(at, _)| &name[..at]);
+        let bare = called.split('<').next().unwrap_or(called);
+        [mangled, demangled, &name, called, bare].iter().any(|text| self.matches(text))
     }
 
     /// Whether any run of whole folder and file names in a nested path matches, so that
@@ -70,6 +71,16 @@ pub(crate) fn any_matches_kernel(globs: &[Pattern], mangled: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_kernel_pattern_may_leave_out_the_signature() {
+        let name = "void blas::(anonymous namespace)::gemm<(Layout)1>(float*)";
+        let matches = |glob| Pattern::new(glob).unwrap().matches_kernel("_Z1", name);
+        assert!(
+            ["_Z1", name, "blas::gemm", "*gemm", "blas::gemm<(Layout)1>"].into_iter().all(matches)
+        );
+        assert!(!["gemm", "blas", "blas::gemm<"].into_iter().any(matches));
+    }
 
     #[test]
     fn a_path_pattern_matches_whole_names_at_any_depth() {

@@ -1,7 +1,7 @@
 //! The command line. Help, completions and the man page all come from these definitions.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueHint};
 
@@ -221,17 +221,32 @@ pub(super) fn is_command(word: &OsString) -> bool {
 }
 
 /// Puts the command first, wherever options left it, and supplies `list` if there is none.
-pub(super) fn with_command_first(mut words: Vec<OsString>) -> Vec<OsString> {
-    let Some(first) = words.get(1) else { return words };
+pub(super) fn with_command_first(mut words: Vec<OsString>) -> Result<Vec<OsString>, String> {
+    let Some(first) = words.get(1) else { return Ok(words) };
     if is_command(first) || ["-h", "--help", "-V", "--version"].iter().any(|flag| first == flag) {
-        return words;
+        return Ok(words);
     }
-    let command = match first_operand(&words).filter(|&at| is_command(&words[at])) {
-        Some(at) => words.remove(at),
-        None => "list".into(),
+    let command = match first_operand(&words) {
+        Some(at) if is_command(&words[at]) => words.remove(at),
+        Some(at) if !Path::new(&words[at]).exists() => {
+            refuse_mistyped_command(&words[at].to_string_lossy())?;
+            "list".into()
+        }
+        _ => "list".into(),
     };
     words.insert(1, command);
-    words
+    Ok(words)
+}
+
+fn refuse_mistyped_command(word: &str) -> Result<(), String> {
+    let program = Arguments::command();
+    let mut commands = program.get_subcommands().map(clap::Command::get_name);
+    match commands.find(|command| strsim::damerau_levenshtein(command, word) == 1) {
+        Some(command) => Err(format!(
+            "`{word}` is neither a file nor a command; did you mean `fatscope {command}`?"
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The index of the first word that is neither an option nor an option's value.
@@ -281,7 +296,10 @@ mod tests {
             ("--version", "--version"),
         ] {
             let words = ["fatscope"].into_iter().chain(typed.split(' ')).map(OsString::from);
-            assert_eq!(with_command_first(words.collect())[1..].join(" ".as_ref()), understood);
+            assert_eq!(
+                with_command_first(words.collect()).unwrap()[1..].join(" ".as_ref()),
+                understood
+            );
         }
     }
 }

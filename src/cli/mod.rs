@@ -45,8 +45,17 @@ pub fn main() -> ExitCode {
     if let Some(status) = bundler::run(&words) {
         return status;
     }
-    let words = arguments::with_command_first(words);
-    let outcome = match Arguments::parse_from(words).command {
+    let outcome = arguments::with_command_first(words)
+        .and_then(|words| run(Arguments::parse_from(words).command));
+    let status = outcome.unwrap_or_else(|message| {
+        console::error(&message);
+        Status::CouldNotJudge
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(command: Command) -> Outcome {
+    match command {
         Command::List(list) => commands::list(&list),
         Command::Check(check) => commands::check(&check),
         Command::Diff(diff) => commands::diff(&diff),
@@ -55,10 +64,5 @@ pub fn main() -> ExitCode {
         Command::Explain { rule } => manual::explain(rule),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man_page(),
-    };
-    let status = outcome.unwrap_or_else(|message| {
-        console::error(&message);
-        Status::CouldNotJudge
-    });
-    ExitCode::from(status as u8)
+    }
 }

@@ -37,7 +37,10 @@ pub(super) fn report_file(formats: &'static [Format]) -> impl TypedValueParser<V
             .split_once('=')
             .filter(|(_, path)| !path.is_empty())
             .ok_or("expected a format and a file, such as json=report.json")?;
-        Ok::<_, String>(ReportFile { format: find_format(formats, name)?, path: path.into() })
+        if path == "-" {
+            return Err(format!("for standard output, use --format {name}"));
+        }
+        Ok(ReportFile { format: find_format(formats, name)?, path: path.into() })
     })
 }
 

@@ -39,6 +39,9 @@ pub(crate) struct Demangler {
 }
 
 impl Demangler {
+    /// How many whole names to hold at once: they can be hundreds of times their mangled size.
+    pub(crate) const BATCH: usize = 256;
+
     pub(crate) fn demangle(self, name: &str) -> Cow<'_, str> {
         demangle(name, self.max_depth)
     }

@@ -40,7 +40,7 @@ pub(super) struct Holding {
 pub(super) struct Kernel<'a> {
     pub(super) name: &'a str,
     pub(super) targets: Vec<Target>,
-    /// Its machine code in every image, if bodies were read.
+    /// Its code in every image, if bodies were read.
     pub(super) bytes: u64,
 }
 
@@ -204,7 +204,7 @@ impl<'a> Group<'a> {
     }
 }
 
-/// A path and its count; a folder that is already in the heading becomes `*`.
+/// A path and its count. The path is empty for a folder that is already in the heading.
 pub(super) fn label(path: &str, count: &str) -> String {
-    format!("{}{count}", if path.is_empty() { "*" } else { path })
+    if path.is_empty() { count.trim_start().to_owned() } else { format!("{path}{count}") }
 }

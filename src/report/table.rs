@@ -14,6 +14,8 @@ const GAP: &str = "  ";
 /// Marks where comfy-table ends a cell, so that cells can be coloured. Plain text never holds it.
 const CELL_END: char = '\u{1f}';
 const NARROWEST_PATH: usize = 20;
+/// With less room, too little would be left of a file's name.
+const ROOM_TO_CUT_NAMES: usize = 30;
 /// Keeps every cell on one line, since comfy-table counts widths in 16 bits.
 const WIDEST_CELL: usize = 4096;
 /// The room that a continuation needs to start under the second column.
@@ -100,15 +102,16 @@ impl Table {
             .rows()
             .map(|cells| &cells[0].1)
             .all(|path| *originals.entry(cut_path(path, room)).or_insert(path) == path);
-        let shortens = may_shorten && room >= NARROWEST_PATH && stay_distinct;
-        for (index, mut line) in std::mem::take(&mut self.lines).into_iter().enumerate() {
+        let shortens = may_shorten && stay_distinct;
+        for mut line in std::mem::take(&mut self.lines) {
             if let Line::Cells(cells) = &mut line
                 && let (style, path) = &mut cells[0]
-                && index > 0
                 && path.width() > room
             {
-                if shortens {
-                    *path = cut_path(path, room).into_owned();
+                let short = cut_path(path, room);
+                let keeps_its_name = path.ends_with(short.trim_start_matches('.'));
+                if shortens && (keeps_its_name || room >= ROOM_TO_CUT_NAMES) {
+                    *path = short.into_owned();
                 } else {
                     self.lines.push(Line::Heading(*style, std::mem::take(path)));
                 }
@@ -120,7 +123,9 @@ impl Table {
     pub(super) fn write(mut self, terminal: &mut Terminal) -> io::Result<()> {
         let look = terminal.look;
         if self.columns[0] == Column::Path {
-            self.fit_paths(look.width.saturating_sub(self.width_after_first()), !look.unfolded);
+            let room = look.width.saturating_sub(self.width_after_first());
+            let title = self.rows().next().map_or(0, |titles| titles[0].1.width());
+            self.fit_paths(room.max(title), !look.unfolded);
         }
         let second_column = self.width_of(0) + GAP.len();
         let has_room = look.width >= second_column + ROOM_TO_CONTINUE;

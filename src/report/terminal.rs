@@ -108,20 +108,22 @@ impl<'a> Terminal<'a> {
     }
 
     pub(super) fn problems(&mut self, problems: &[Problem]) -> io::Result<()> {
-        self.remarks(Level::Error, problems, "that could not be read")
+        let (shown, folded) = self.look.fold(problems, REMARKS_SHOWN);
+        shown.iter().try_for_each(|problem| self.error(&located(problem)))?;
+        self.more(0, folded.len(), "that could not be read")
+    }
+
+    /// Never wrapped, so that a search of the log finds the path and the cause together.
+    fn error(&mut self, message: &str) -> io::Result<()> {
+        self.spans(&[(level_style(Level::Error), "error"), (NORMAL, ": "), (NORMAL, message)])
     }
 
     pub(super) fn notes(&mut self, notes: &[Problem]) -> io::Result<()> {
-        self.remarks(Level::Note, notes, "notes")
-    }
-
-    fn remarks(&mut self, level: Level, remarks: &[Problem], things: &str) -> io::Result<()> {
-        let (shown, folded) = self.look.fold(remarks, REMARKS_SHOWN);
-        for remark in shown {
-            let label = (level_style(level), level_name(level));
-            self.spans(&[label, (NORMAL, ": "), (NORMAL, &located(remark))])?;
+        let (shown, folded) = self.look.fold(notes, REMARKS_SHOWN / 2);
+        for note in shown {
+            self.wrapped((level_style(Level::Note), "note: "), (NORMAL, &located(note)))?;
         }
-        self.more(0, folded.len(), things)
+        self.more(0, folded.len(), "notes")
     }
 
     pub(super) fn excluded(&mut self, paths: &[Vec<String>]) -> io::Result<()> {
@@ -153,8 +155,7 @@ pub(super) fn located(remark: &Problem) -> String {
 pub(crate) fn write_error(out: &mut dyn Write, message: &str, look: Look) -> io::Result<()> {
     let mut terminal = Terminal::new(out, look);
     let mut lines = message.lines();
-    let headline = lines.next().unwrap_or_default();
-    terminal.spans(&[(level_style(Level::Error), "error"), (NORMAL, ": "), (NORMAL, headline)])?;
+    terminal.error(lines.next().unwrap_or_default())?;
     lines.try_for_each(|line| terminal.line(NORMAL, line))
 }
 

@@ -77,7 +77,7 @@ pub(super) fn cut(text: &str, width: usize) -> Cow<'_, str> {
     Cow::Owned(start.chain(ELLIPSIS.chars()).collect())
 }
 
-/// Drops leading folders until the path fits, and then the end of the file's name.
+/// Drops leading folders until the path fits, and then the middle of the file's name.
 pub(super) fn cut_path(path: &str, width: usize) -> Cow<'_, str> {
     if path.width() <= width {
         return Cow::Borrowed(path);
@@ -85,15 +85,29 @@ pub(super) fn cut_path(path: &str, width: usize) -> Cow<'_, str> {
     let mut tails = path.rmatch_indices('/').map(|(at, _)| &path[at..]).peekable();
     tails.next_if(|tail| *tail == "/" || tail.starts_with("/ "));
     let name = tails.peek().map_or(path, |tail| &tail[1..]);
-    let fitting = tails.take_while(|tail| tail.width() + ELLIPSIS.len() <= width).last();
-    fitting.map_or_else(|| cut(name, width), |tail| Cow::Owned(format!("{ELLIPSIS}{tail}")))
+    if let Some(tail) = tails.take_while(|tail| tail.width() + ELLIPSIS.len() <= width).last() {
+        return Cow::Owned(format!("{ELLIPSIS}{tail}"));
+    } else if name.width() <= width {
+        return Cow::Borrowed(name);
+    }
+    let folders = if name.len() < path.len() && width >= 30 { ".../" } else { "" };
+    let count = name.rfind(" (").filter(|at| name.len() - at <= width / 2);
+    let end =
+        &name[count.unwrap_or(name.ceil_char_boundary(name.len().saturating_sub(width / 5)))..];
+    let start = cut(&name[..name.len() - end.len()], width - folders.len() - end.len());
+    Cow::Owned(format!("{folders}{start}{end}"))
 }
 
-/// Breaks at spaces. A word longer than `width` keeps a line to itself, so that paths stay whole.
+/// Breaks at spaces, but keeps a flag with its value. A word longer than `width` gets a line to
+/// itself, so that paths stay whole.
 pub(super) fn wrap(text: &str, width: usize) -> Vec<&str> {
     let (mut lines, mut start, mut end, mut used) = (Vec::new(), 0, 0, 0);
-    for word in text.split_inclusive(' ') {
-        if end > start && word != " " && used + word.trim_end().width() > width {
+    let mut words = text.split_inclusive(' ').peekable();
+    while let Some(word) = words.next() {
+        let value = words.peek().filter(|next| word.starts_with('-') && next.contains('='));
+        let needed =
+            value.map_or(word.trim_end().width(), |value| word.width() + value.trim_end().width());
+        if end > start && word != " " && used + needed > width {
             lines.push(text[start..end].trim_end());
             (start, used) = (end, 0);
         }
@@ -134,7 +148,7 @@ mod tests {
         let cuts = [21, 19, 14, 8, 6].map(|width| cut_path("first/second/libx.so", width));
         assert_eq!(
             cuts,
-            ["first/second/libx.so", ".../second/libx.so", ".../libx.so", "libx.so", "lib..."]
+            ["first/second/libx.so", ".../second/libx.so", ".../libx.so", "libx.so", "li...o"]
         );
         assert_eq!(cut_path("first/second/ (9 files)", 21), ".../second/ (9 files)");
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
+use super::wording::kernels_heading;
 use super::{Judgement, coverage};
 use crate::check::{Finding, Level, Verdict};
 use crate::report::numbers::{size, size_change};
@@ -38,7 +39,7 @@ pub(super) fn write(terminal: &mut Terminal, judgement: &Judgement) -> io::Resul
     terminal.paragraph();
     let (verdict, summary) = judgement.verdict();
     let style = if report.verdict() == Verdict::Pass { GOOD } else { BAD };
-    terminal.spans(&[(style.bold(), verdict), (NORMAL, ": "), (NORMAL, &summary)])
+    terminal.wrapped((style.bold(), &format!("{verdict}: ")), (NORMAL, &summary))
 }
 
 /// Findings of one rule and level: the first few in full, then headlines, then a count.
@@ -91,10 +92,8 @@ fn write_details(
 ) -> io::Result<()> {
     let look = terminal.look;
     for detail in judgement.details(finding, look.width - 2) {
-        let is_kernel_line = detail.label.is_empty() && !finding.details.contains(&detail.text);
-        if is_kernel_line && look.unfolded {
-            let (count, _) = detail.text.split_once(": ").unwrap_or_default();
-            terminal.line(NORMAL, &format!("  {count}:"))?;
+        if detail.names_kernels && look.unfolded {
+            terminal.line(NORMAL, &format!("  {}", kernels_heading(finding)))?;
             for kernel in &finding.kernels {
                 terminal
                     .spans(&[(NORMAL, "    "), (NORMAL, &judgement.demangler.demangle(kernel))])?;

@@ -17,6 +17,7 @@ const NAME_WIDTH: usize = 60;
 pub(in crate::report) struct Detail {
     pub(in crate::report) label: &'static str,
     pub(in crate::report) text: String,
+    pub(super) names_kernels: bool,
 }
 
 impl std::fmt::Display for Detail {
@@ -36,14 +37,18 @@ impl Judgement<'_> {
     /// The lines under the headline. Kernels are named while there is `room`, and at least one is.
     pub(in crate::report) fn details(&self, finding: &Finding, room: usize) -> Vec<Detail> {
         let mut details = Vec::new();
-        let mut add = |label, text: String| details.push(Detail { label, text });
+        let line = |label, text: String| Detail { label, text, names_kernels: false };
         let path = finding.path.join("/");
-        if !finding.message.contains(&path) {
-            add("in: ", path);
+        let is_the_only_input =
+            self.old.is_none() && self.inventory.inputs == finding.path && finding.path.len() == 1;
+        if !is_the_only_input && !finding.message.contains(&path) {
+            details.push(line("in: ", path));
         }
         if !finding.kernels.is_empty() {
-            add("", self.kernel_line(finding, room));
+            details
+                .push(Detail { names_kernels: true, ..line("", self.kernel_line(finding, room)) });
         }
+        let mut add = |label, text| details.push(line(label, text));
         finding.details.iter().for_each(|detail| add("", detail.clone()));
         if let Some(error) = finding.at_run_time {
             let kernel = finding.kernels.first().map(|name| self.brief(name));
@@ -69,11 +74,12 @@ impl Judgement<'_> {
     /// `3 kernels cannot launch: ScaleF64, TileSg32 and 1 more`.
     fn kernel_line(&self, finding: &Finding, room: usize) -> String {
         let total = finding.kernels.len();
-        let mut line = format!("{} {}: ", counted(total, "kernel"), finding.kernels_phrase);
+        let mut line = kernels_heading(finding) + " ";
         let mut names: Vec<String> = Vec::new();
         for name in finding.kernels.iter().take(KERNELS_NAMED).map(|kernel| self.brief(kernel)) {
             let used: usize = names.iter().map(|name| name.len() + ", ".len()).sum();
-            if !names.is_empty() && line.len() + used + name.len() > room {
+            let rest = if names.len() + 1 < total { " and 1,000 more".len() } else { 0 };
+            if !names.is_empty() && line.len() + used + name.len() + rest > room {
                 break;
             } else if !names.contains(&name) {
                 names.push(name);
@@ -99,7 +105,10 @@ impl Judgement<'_> {
             none if none.is_empty() => "no findings".to_owned(),
             some => some,
         };
-        let judged = format!("{findings} in {}", counted(self.inventory.binaries.len(), "binary"));
+        let judged = match self.inventory.binaries.len() {
+            0 => findings,
+            binaries => format!("{findings} ({} checked)", counted(binaries, "binary")),
+        };
         match report.verdict() {
             Verdict::Pass => ("pass", judged),
             Verdict::Fail => ("fail", judged),
@@ -122,6 +131,11 @@ impl Judgement<'_> {
     pub(super) fn file_of<'a>(&'a self, path: &'a [String]) -> &'a str {
         path.first().or(self.inventory.inputs.first()).map_or(".", String::as_str)
     }
+}
+
+/// `3 kernels cannot launch:`.
+pub(super) fn kernels_heading(finding: &Finding) -> String {
+    format!("{} {}:", counted(finding.kernels.len(), "kernel"), finding.kernels_phrase)
 }
 
 /// The inputs, briefly.

@@ -15,7 +15,7 @@ use super::numbers::{counted, grouped};
 use super::terminal::{level_name, located};
 use super::text::markup;
 use super::{Judgement, Look};
-use crate::check::{Coverage, Level, Support};
+use crate::check::{Cell, Coverage, Level, Support};
 use crate::demangle::Demangler;
 use crate::inventory::{Inventory, Problem};
 
@@ -23,6 +23,8 @@ const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 const FINDINGS_SHOWN: usize = 500;
 const FINDINGS_OPEN: usize = 10;
+/// What fits beside the names of the binaries.
+const MATRIX_CHARACTERS: usize = 112;
 
 pub(super) struct Page<'a> {
     pub(super) inventory: &'a Inventory,
@@ -164,29 +166,50 @@ fn write_coverage(out: &mut dyn Write, matrix: &Coverage) -> io::Result<()> {
     if matrix.rows.is_empty() || matrix.columns.is_empty() {
         return Ok(());
     }
-    write!(out, r#"<h2>Coverage</h2><div class="scrolls"><table id="coverage"><tr><td></td>"#)?;
-    matrix
-        .columns
+    let (rows, drivers) = (coverage::named_rows(matrix), coverage::oldest_drivers(matrix));
+    let cells = matrix
+        .rows
         .iter()
-        .try_for_each(|name| write!(out, r#"<th scope="col">{}</th>"#, markup(name)))?;
-    for (name, row) in coverage::named_rows(matrix) {
-        write!(out, "</tr>\n<tr><th scope=\"row\">{}</th>", markup(&name))?;
-        for cell in &row.cells {
-            let class = match cell.as_ref().map(|cell| cell.support) {
-                None => "faint",
-                Some(Support::Native) => "native",
-                Some(Support::Jit) => "jit",
-                Some(Support::Partial) => "partial",
-                Some(Support::Missing) => "missing",
-            };
-            write!(out, r#"<td class="{class}">{}</td>"#, coverage::word(cell.as_ref()))?;
+        .flat_map(|row| &row.cells)
+        .map(|cell| coverage::word(cell.as_ref()).len());
+    let widest =
+        cells.chain(matrix.columns.iter().map(String::len)).fold("rocm:6.2".len(), usize::max);
+    // Further GPUs go in a band below, since a gap off to the right would be missed.
+    let across = (MATRIX_CHARACTERS / (widest + 3)).max(1);
+    writeln!(out, r#"<h2>Coverage</h2><div class="scrolls"><table id="coverage">"#)?;
+    for start in (0..matrix.columns.len()).step_by(across) {
+        let band = start..matrix.columns.len().min(start + across);
+        write!(out, "<tr><td></td>")?;
+        for name in &matrix.columns[band.clone()] {
+            write!(out, r#"<th scope="col">{}</th>"#, markup(name))?;
         }
+        for (name, row) in
+            rows.iter().filter(|(_, row)| row.cells[band.clone()].iter().any(Option::is_some))
+        {
+            write!(out, "</tr>\n<tr><th scope=\"row\">{}</th>", markup(name))?;
+            for cell in row.cells[band.clone()].iter().map(Option::as_ref) {
+                write!(out, r#"<td class="{}">{}</td>"#, class_of(cell), coverage::word(cell))?;
+            }
+        }
+        if let Some(drivers) = &drivers {
+            write!(out, "</tr>\n<tr class=\"faint\"><th scope=\"row\">oldest driver</th>")?;
+            drivers[band]
+                .iter()
+                .try_for_each(|driver| write!(out, "<td>{}</td>", markup(driver)))?;
+        }
+        writeln!(out, "</tr>")?;
     }
-    if let Some(drivers) = coverage::oldest_drivers(matrix) {
-        write!(out, "</tr>\n<tr class=\"faint\"><th scope=\"row\">oldest driver</th>")?;
-        drivers.iter().try_for_each(|driver| write!(out, "<td>{}</td>", markup(driver)))?;
+    writeln!(out, "</table></div>")
+}
+
+fn class_of(cell: Option<&Cell>) -> &'static str {
+    match cell.map(|cell| cell.support) {
+        None => "faint",
+        Some(Support::Native) => "native",
+        Some(Support::Jit) => "jit",
+        Some(Support::Partial) => "partial",
+        Some(Support::Missing) => "missing",
     }
-    writeln!(out, "</tr></table></div>")
 }
 
 fn write_size_changes(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()> {

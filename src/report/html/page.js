@@ -54,5 +54,6 @@
     control.disabled = false;
   }
   more.addEventListener("click", () => showMore(10 * PAGE));
+  search.value = new URLSearchParams(`words=${location.hash.slice(1)}`).get("words");
   filter();
 })();

@@ -10,7 +10,7 @@ use crate::report::names::fitted;
 use crate::report::numbers::{counted, grouped, size};
 use crate::report::table::{Column, Table, cell};
 use crate::report::terminal::{DOUBTFUL, FAINT, GOOD, NORMAL, STRONG, Terminal};
-use crate::report::text::{common_folder, joined};
+use crate::report::text::{common_folder, joined, wrap};
 
 const IMAGES_SHOWN: usize = 200;
 /// Past this many kernels in all, each set of targets shows only a sample.
@@ -112,18 +112,10 @@ fn write_group(
         let label = format!("  {} for ", counted(names.len(), "kernel"));
         terminal.wrapped((NORMAL, &label), (style, &joined(*targets, " ")))?;
         let (names, more) = look.fold(names, if is_long { SAMPLE } else { KERNELS_SHOWN });
-        // In batches, since demangled names can be a hundred times the size of mangled ones.
-        for batch in names.chunks(1024) {
-            let mut lines = demangler.map(batch, |_, name| match look.unfolded {
-                true => name.to_owned(),
-                false => fitted(name, look.width - 4),
-            });
-            if names.len() == batch.len() {
-                lines.sort();
-            }
-            lines
-                .iter()
-                .try_for_each(|line| terminal.spans(&[(NORMAL, "    "), (NORMAL, line)]))?;
+        if look.unfolded {
+            write_whole_names(terminal, names, demangler)?;
+        } else {
+            write_fitted_names(terminal, names, demangler)?;
         }
         terminal.more(4, more.len(), "kernels")?;
     }
@@ -135,6 +127,43 @@ fn write_group(
         terminal.wrapped((NORMAL, "  names cannot be read for "), (NORMAL, &nameless))?;
     } else if kernels.is_empty() {
         terminal.line(NORMAL, "  no kernels")?;
+    }
+    Ok(())
+}
+
+fn write_whole_names(
+    terminal: &mut Terminal,
+    names: &[&str],
+    demangler: Demangler,
+) -> io::Result<()> {
+    for batch in names.chunks(Demangler::BATCH) {
+        for name in demangler.map(batch, |_, name| name.to_owned()) {
+            terminal.spans(&[(NORMAL, "    "), (NORMAL, &name)])?;
+        }
+    }
+    Ok(())
+}
+
+/// A line each, or up to three for names that one line would not tell apart.
+fn write_fitted_names(
+    terminal: &mut Terminal,
+    names: &[&str],
+    demangler: Demangler,
+) -> io::Result<()> {
+    let room = terminal.look.width - 6;
+    let mut names = demangler.map(names, |_, name| (fitted(name, room), fitted(name, 3 * room)));
+    names.sort();
+    for alike in names.chunk_by(|a, b| a.0 == b.0) {
+        for (short, long) in alike {
+            for (index, line) in
+                wrap(if alike.len() > 1 { long } else { short }, room).iter().enumerate()
+            {
+                terminal.spans(&[
+                    (NORMAL, if index == 0 { "    " } else { "      " }),
+                    (NORMAL, line),
+                ])?;
+            }
+        }
     }
     Ok(())
 }

@@ -162,6 +162,29 @@ fn keep_images(inventory: &mut Inventory, is_kept: impl Fn(&Image) -> bool) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inventory::{Kind, Unit};
+
+    #[test]
+    fn a_link_follows_its_unit_or_is_dropped_with_it() {
+        let unit = |target: &str, linked_into| {
+            let images = vec![Image::new(target.parse().unwrap(), Kind::Cubin)];
+            Unit { images, linked_into, ..Unit::default() }
+        };
+        let units = vec![
+            unit("sm_75", None),
+            unit("sm_80", None),
+            unit("sm_80", Some(1)),
+            unit("sm_80", Some(0)),
+        ];
+        let mut inventory = Inventory {
+            binaries: vec![Binary { units, ..Binary::default() }],
+            ..Inventory::default()
+        };
+        Filter::new(&["sm_80".to_owned()], &[]).unwrap().narrow_to_targets(&mut inventory);
+        let links: Vec<_> =
+            inventory.binaries[0].units.iter().map(|unit| unit.linked_into).collect();
+        assert_eq!(links, [None, Some(0), None]);
+    }
 
     #[test]
     fn an_open_spelling_stands_for_its_variants() {

@@ -93,7 +93,8 @@ impl Listing {
         if format == Format::Tsv {
             let excluded = self.inventory.excluded.iter().cloned();
             remarks.extend(excluded.map(|path| Problem { path, message: "excluded".to_owned() }));
-            remarks.extend(self.emptiness().map(|message| Problem { path: Vec::new(), message }));
+            let emptiness = self.emptiness().filter(|_| self.inventory.problems.is_empty());
+            remarks.extend(emptiness.map(|message| Problem { path: Vec::new(), message }));
         }
         remarks
     }

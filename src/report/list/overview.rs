@@ -5,12 +5,13 @@ use std::io;
 
 use crate::check::{self, Support};
 use crate::inventory::{Binary, HostKernels, Inventory, Problem, Role, SidecarKind};
+use crate::report::Look;
 use crate::report::groups::{Group, Holding, groups, label};
 use crate::report::numbers::{counted, grouped, size};
 use crate::report::table::{Cell, Column, Table, cell};
 use crate::report::terminal::{DOUBTFUL, FAINT, NORMAL, STRONG, Terminal};
 use crate::report::text::{common_folder, cut_path, joined, plain};
-use crate::target::Target;
+use crate::target::{Gpu, Target};
 
 /// Up to this many rows, only a long run of like targets shares a row.
 const SHORT_TABLE: usize = 40;
@@ -77,27 +78,7 @@ impl Overview {
                 _ => headings.iter().for_each(|line| table.heading(line)),
             }
             for entry in *section {
-                let mut name = label(&entry.path[folder.len()..], &entry.count);
-                let runs = runs(&entry.holdings, shortest_run);
-                let (runs, more) = look.fold(&runs, ROWS_PER_BINARY);
-                for run in runs {
-                    add_run(&mut table, std::mem::take(&mut name), run);
-                }
-                if runs.is_empty() {
-                    table.row(
-                        [name, "none".to_owned()]
-                            .into_iter()
-                            .chain([const { String::new() }; 4])
-                            .map(cell),
-                    );
-                }
-                if let more @ 1.. = more.iter().map(Vec::len).sum() {
-                    table.continuation(format!(
-                        "... and {} more targets (--all shows them)",
-                        grouped(more)
-                    ));
-                }
-                entry.remarks.iter().for_each(|remark| table.continuation(remark.clone()));
+                add_entry(&mut table, entry, &entry.path[folder.len()..], shortest_run, look);
             }
         }
         table.write(terminal)?;
@@ -136,12 +117,36 @@ fn runs(holdings: &[Holding], shortest: usize) -> Vec<Vec<&Holding>> {
     runs
 }
 
-fn add_run(table: &mut Table, name: String, run: &[&Holding]) {
+fn add_entry(table: &mut Table, entry: &Entry, path: &str, shortest_run: usize, look: Look) {
+    let runs = runs(&entry.holdings, shortest_run);
+    let (runs, folded) = look.fold(&runs, ROWS_PER_BINARY);
+    let mut name = label(path, &entry.count);
+    let mut above = String::new();
+    for run in runs {
+        let targets = joined(run.iter().map(|holding| holding.target), " ");
+        let target = match run.len() {
+            1 => targets.clone(),
+            length if targets == above => format!("the same {length}"),
+            length => counted(length, "target"),
+        };
+        add_run(table, std::mem::take(&mut name), target, run);
+        if run.len() > 1 && targets != above {
+            table.continuation(targets.clone());
+        }
+        above = targets;
+    }
+    if runs.is_empty() {
+        table.row([&name, "none", "", "", "", ""].map(cell));
+    }
+    if let more @ 1.. = folded.iter().map(Vec::len).sum() {
+        table.continuation(format!("... and {} more targets (--all shows them)", grouped(more)));
+    }
+    entry.remarks.iter().for_each(|remark| table.continuation(remark.clone()));
+}
+
+fn add_run(table: &mut Table, name: String, target: String, run: &[&Holding]) {
     let first = run[0];
-    let (target, images) = match run.len() {
-        1 => (first.target.to_string(), grouped(first.images)),
-        length => (counted(length, "target"), format!("{} each", grouped(first.images))),
-    };
+    let images = grouped(first.images) + if run.len() > 1 { " each" } else { "" };
     let (style, kind) = match first.role {
         Role::Main => (NORMAL, first.kind.to_string()),
         role => (FAINT, format!("{role} {}", first.kind)),
@@ -155,9 +160,6 @@ fn add_run(table: &mut Table, name: String, run: &[&Holding]) {
         kernel_count(first),
         (style, size(bytes)),
     ]);
-    if run.len() > 1 {
-        table.continuation(joined(run.iter().map(|holding| holding.target), " "));
-    }
 }
 
 /// `175`, `1,204/15,008` where other targets have more, and `?` for names that cannot be known.
@@ -222,15 +224,22 @@ pub(super) fn write_totals(terminal: &mut Terminal, inventory: &Inventory) -> io
 
 pub(super) fn write_gpus(terminal: &mut Terminal, inventory: &Inventory) -> io::Result<()> {
     let gpus = check::runs_on(inventory);
-    for (support, label) in [
-        (Support::Native, "runs on: "),
-        (Support::Jit, "runs by JIT on: "),
-        (Support::Partial, "runs in part on: "),
-    ] {
-        let names = gpus.iter().filter(|gpu| gpu.1 == support).map(|(gpu, _)| &gpu.name);
-        let names = joined(names, " ");
-        if !names.is_empty() {
-            terminal.wrapped((STRONG, label), (NORMAL, &names))?;
+    let has_kernels = inventory.binaries.iter().any(|binary| !binary.names().is_empty());
+    if gpus.is_empty() && has_kernels && inventory.problems.is_empty() {
+        return terminal.wrapped(
+            (NORMAL, ""),
+            (NORMAL, "no GPU runs all of it; `fatscope check --gpu NAME` says why"),
+        );
+    }
+    for (support, label) in [(Support::Native, "runs on: "), (Support::Jit, "runs by JIT on: ")] {
+        let gpus: Vec<_> = gpus.iter().filter(|gpu| gpu.1 == support).map(|(gpu, _)| gpu).collect();
+        let of_vendor = |gpus: &[&Gpu]| {
+            let names = gpus.iter().map(|gpu| gpu.name.trim_start_matches("intel_gpu_"));
+            format!("{} {}", gpus[0].arch.vendor(), joined(names, " "))
+        };
+        let vendors = gpus.chunk_by(|a, b| a.arch.vendor() == b.arch.vendor());
+        if !gpus.is_empty() {
+            terminal.wrapped((STRONG, label), (NORMAL, &joined(vendors.map(of_vendor), "; ")))?;
         }
     }
     Ok(())

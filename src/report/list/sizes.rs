@@ -38,7 +38,7 @@ struct TargetSize {
 #[derive(Default, Serialize)]
 pub(super) struct KernelSize<'a> {
     pub(super) name: &'a str,
-    /// Its machine code in every image, decompressed. IR has no size per kernel.
+    /// Its code in every image, decompressed. Most kinds of IR have no size per kernel.
     pub(super) bytes: u64,
     pub(super) targets: usize,
     /// The most images of any one target and kind that hold it. Relocatable copies do not count.
@@ -69,11 +69,11 @@ impl<'a> Sizes<'a> {
         let largest: Vec<_> = self.kernels.iter().filter(|kernel| kernel.bytes > 0).collect();
         terminal.paragraph();
         if largest.is_empty() {
-            terminal.line(NORMAL, "no kernel has a size: only machine code records one")?;
+            terminal.line(NORMAL, "no kernel has a size: these images do not record any")?;
         } else {
             terminal.spans(&[
                 (STRONG, "largest kernels"),
-                (NORMAL, " (machine code for all targets, unpacked)"),
+                (NORMAL, " (code for all targets, unpacked)"),
             ])?;
             let figures = |kernel: &KernelSize| (kernel.bytes, kernel.targets);
             write_kernels(terminal, &largest, ["size", "targets"], figures, demangler)?;
@@ -134,7 +134,7 @@ fn write_kernels(
     let start = |bytes: &str, count: &str| format!("{bytes:>7}  {count:>7}  ");
     terminal.line(FAINT, &(start(bytes_title, count_title) + "kernel"))?;
     let room = look.width - start("", "").len();
-    for batch in shown.chunks(1024) {
+    for batch in shown.chunks(Demangler::BATCH) {
         let names: Vec<_> = batch.iter().map(|kernel| kernel.name).collect();
         let names =
             demangler.map(

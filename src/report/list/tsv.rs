@@ -10,9 +10,6 @@ use crate::inventory::{Inventory, Kernels};
 use crate::report::groups::groups;
 use crate::report::text::{joined, line_guard, plain};
 
-/// Demangled names can be a hundred times the size of mangled ones, so few are held at once.
-const BATCH: usize = 1024;
-
 pub(super) fn write(
     out: &mut dyn Write,
     inventory: &Inventory,
@@ -98,7 +95,7 @@ fn write_kernels(
     writeln!(out, "binary\ttargets\tmangled\tkernel")?;
     for group in groups(inventory, false) {
         let path = first_field(&group.path);
-        for batch in group.kernels().chunks(BATCH) {
+        for batch in group.kernels().chunks(Demangler::BATCH) {
             let names: Vec<_> = batch.iter().map(|kernel| kernel.name).collect();
             for (kernel, names) in batch.iter().zip(demangler.map(&names, both_names)) {
                 row(out, &[&path, &joined(&kernel.targets, ","), &names])?;
@@ -110,7 +107,7 @@ fn write_kernels(
 
 fn write_sizes(out: &mut dyn Write, inventory: &Inventory, demangler: Demangler) -> io::Result<()> {
     writeln!(out, "bytes\ttargets\tcopies\trepeated_bytes\tmangled\tkernel")?;
-    for batch in Sizes::new(inventory).kernels.chunks(BATCH) {
+    for batch in Sizes::new(inventory).kernels.chunks(Demangler::BATCH) {
         let names: Vec<_> = batch.iter().map(|kernel| kernel.name).collect();
         for (kernel, names) in batch.iter().zip(demangler.map(&names, both_names)) {
             row(
