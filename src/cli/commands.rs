@@ -61,6 +61,10 @@ pub(super) fn diff(diff: &Diff) -> Outcome {
     let saved_new = policy::saved_inventory(&diff.new, &scanner.options.exclude).transpose()?;
     scanner.finished("open inventories");
     let old = saved_old.unwrap_or_else(|| scanner.scan(&[&diff.old], Depth::Names));
+    let is_stream = !diff.old.is_file() && !diff.old.is_dir();
+    if is_stream && old.binaries.is_empty() && old.problems.is_empty() {
+        return Err("the old side has no device code; a saved inventory must be a file".to_owned());
+    }
     let new = saved_new.unwrap_or_else(|| scanner.scan(&[&diff.new], Depth::Names));
     let report = policy.diff(&old, &new);
     Ok(conclude(&diff.output, scanner, &report, Some(&old), new))

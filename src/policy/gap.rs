@@ -74,7 +74,6 @@ pub(super) fn measure(
             Rule::MissingTarget
             | Rule::PartialTarget
             | Rule::MissingKernel
-            | Rule::UnlinkedIr
             | Rule::SubgroupSize
             | Rule::MissingSidecar => finding.target.as_deref().map(Target::lenient),
             _ => None,
@@ -121,6 +120,7 @@ pub(super) fn accept(
     gaps: &[Gap],
     subjects: &[Subject],
     findings: &mut [Finding],
+    is_required: impl Fn(&Finding) -> bool,
     origin: impl Fn(usize) -> Option<Origin>,
 ) {
     for ((path, target), measured) in measure(subjects, findings) {
@@ -138,7 +138,11 @@ pub(super) fn accept(
         for at in measured.findings {
             let finding = &mut findings[at];
             finding.origin = origin(line);
-            if measured.extent <= accepted {
+            if accepted != Extent::All && is_required(finding) {
+                finding
+                    .details
+                    .push("an accepted number of kernels never includes required ones".into());
+            } else if measured.extent <= accepted {
                 finding.level = Level::Note;
                 finding.waived = Some(format!("an accepted gap of {size}"));
             } else {

@@ -6,7 +6,7 @@ use super::{Policy, gap, saved};
 use crate::check::diff::{Comparison, diff};
 use crate::check::{Finding, Level, Origin, Report, Request, Rule, Subject, judge, subjects};
 use crate::inventory::{Binary, Inventory, Problem};
-use crate::pattern::Pattern;
+use crate::pattern::{Pattern, any_matches_kernel};
 use crate::target::Target;
 
 impl Policy {
@@ -28,10 +28,16 @@ impl Policy {
         report.findings.extend(self.absent_binaries(inventory));
         self.set_levels(&mut report.findings);
         let subjects = if self.file.gaps.is_empty() { Vec::new() } else { subjects(inventory) };
-        gap::accept(&self.file.gaps, &subjects, &mut report.findings, |line| {
-            self.origin(Some(line))
-        });
-        let is_diff_only = |rule| matches!(rule, Rule::LostTarget | Rule::LostKernel);
+        // The gaps count all kernels, and say nothing of the few that --kernel picks.
+        if self.kernels.is_empty() {
+            let is_required = |finding: &Finding| {
+                let globs = values(&self.scope_for(&finding.path).required_kernels);
+                !globs.is_empty() && finding.kernels.iter().any(|it| any_matches_kernel(&globs, it))
+            };
+            let origin = |line| self.origin(Some(line));
+            gap::accept(&self.file.gaps, &subjects, &mut report.findings, is_required, origin);
+        }
+
         let mut stale = self.waive(&mut report.findings, |rule| !is_diff_only(rule));
         stale.extend(self.idle_globs(inventory, &subjects));
         self.finish(&mut report, stale);
@@ -58,9 +64,7 @@ impl Policy {
         let mut report = diff(old, new, &comparison);
         report.preamble.extend(self.file_line());
         self.set_levels(&mut report.findings);
-        let stale = self.waive(&mut report.findings, |rule| {
-            matches!(rule, Rule::LostTarget | Rule::LostKernel)
-        });
+        let stale = self.waive(&mut report.findings, is_diff_only);
         self.finish(&mut report, stale);
         report
     }
@@ -197,6 +201,10 @@ impl Policy {
         });
         report.findings.sort_by_key(|finding| finding.level);
     }
+}
+
+fn is_diff_only(rule: Rule) -> bool {
+    matches!(rule, Rule::LostTarget | Rule::LostKernel)
 }
 
 fn matching<'a>(inventory: &'a Inventory, glob: &'a Pattern) -> impl Iterator<Item = &'a Binary> {

@@ -21,7 +21,7 @@ pub(super) struct Waiver {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cover {
     None,
-    /// Its kernels were taken off the finding, and others remain.
+    /// It matched, but other kernels remain, or something else had covered the finding.
     Part,
     Whole,
 }
@@ -51,7 +51,7 @@ impl Waiver {
             self.targets.is_empty() || target.is_some_and(|it| self.targets.contains(&it));
         let applies =
             self.rule == finding.rule && names_target && self.paths.matches(&finding.path);
-        if !applies || finding.waived.is_some() {
+        if !applies {
             return Cover::None;
         }
         if !self.kernels.is_empty() {
@@ -62,11 +62,14 @@ impl Waiver {
             if waived == 0 {
                 return Cover::None;
             }
-            if !others.is_empty() {
+            if !others.is_empty() && finding.waived.is_none() {
                 finding.kernels = others;
                 finding.details.push(format!("{waived} more waived: {}", self.reason));
                 return Cover::Part;
             }
+        }
+        if finding.waived.is_some() {
+            return Cover::Part;
         }
         finding.level = Level::Note;
         finding.waived = Some(self.reason.clone());

@@ -3,11 +3,19 @@
 mod cli;
 mod driver;
 #[cfg(unix)]
+
+mod build_dir;
+mod cli;
+mod diff;
+mod driver;
+mod init;
 mod integrations;
 mod listing;
 mod packages;
 mod packages_by_tools;
+mod policy;
 mod reports;
 mod rules;
 mod schema;
+mod stored;
 mod support;

@@ -39,55 +39,58 @@ pub(super) struct Changes<'s, 'a> {
 }
 
 impl<'s, 'a> Changes<'s, 'a> {
-    pub(super) fn between(
+    /// `asked` are places in `old`.
+    pub(super) fn new(
         old: &'s Side<'a>,
         new: &'s Side<'a>,
         comparison: &'s Comparison<'s>,
-        gpus: &'s [Gpu],
-    ) -> Vec<Finding> {
-        let is_asked =
-            |at: &(usize, &str)| old.name(at.0).is_some_and(|name| comparison.asks_for(name));
-        let asked = old.kernels().enumerate().filter(is_asked);
-        let (mut kept, mut removed) = (Vec::new(), Vec::new());
-        for (at, name) in asked {
-            match new.find(name) {
-                Some(successor) => kept.push((at, successor)),
-                None => removed.push(at),
-            }
-        }
-        if comparison.kernels.is_empty() {
-            kept.push((old.unnamed(), new.unnamed()));
-        }
-        let (losses, floors) = Default::default();
-        let mut changes = Self { old, new, comparison, kept, losses, floors };
-        for gpu in gpus {
-            changes.compare(gpu, &removed);
-        }
-        let losses = changes.losses.iter().map(|(loss, affected)| changes.loss(loss, affected));
-        let floors =
-            changes.floors.iter().map(|(&floors, gpus)| changes.raised_floor(floors, gpus));
-        losses
-            .chain(changes.lost_sidecars(gpus))
-            .chain(floors)
-            .chain(changes.removal(&removed))
-            .collect()
+        asked: &[usize],
+    ) -> Self {
+        let kept = asked.iter().filter_map(|&at| Some((at, new.find(old, at)?))).collect();
+        Self { old, new, comparison, kept, losses: BTreeMap::new(), floors: BTreeMap::new() }
     }
 
-    fn compare(&mut self, gpu: &'s Gpu, removed: &[usize]) {
-        let before = self.old.on(gpu);
-        let asked = self.kept.iter().map(|&(at, _)| at).chain(removed.iter().copied());
-        let ran: Vec<_> = asked.filter(|&at| before.copies[at].launching > 0).collect();
-        let Some(&first) = ran.first() else { return };
-        let after = self.new.on(gpu);
-        if after.copies.iter().all(|copies| copies.launching == 0) {
-            return self.record(Rule::LostTarget, gpu, before.copies[first].from, ran);
+    /// For a library and its successor, which no longer has the `removed` kernels.
+    pub(super) fn of_library(mut self, gpus: &'s [Gpu], removed: &[usize]) -> Vec<Finding> {
+        for gpu in gpus {
+            let before = self.old.on(gpu);
+            let asked = self.kept.iter().map(|&(at, _)| at).chain(removed.iter().copied());
+            let ran: Vec<_> = asked.filter(|&at| before.copies[at].launching > 0).collect();
+            let Some(&first) = ran.first() else { continue };
+            let after = self.new.on(gpu);
+            if after.copies.iter().all(|copies| copies.launching == 0) {
+                self.record(Rule::LostTarget, gpu, before.copies[first].from, ran);
+            } else {
+                self.compare(gpu, &before, &after);
+            }
         }
+        let sidecars = self.lost_sidecars(gpus);
+        self.findings().chain(sidecars).collect()
+    }
+
+    /// For kernels that moved to another library.
+    pub(super) fn of_moved(mut self, gpus: &'s [Gpu]) -> Vec<Finding> {
+        for gpu in gpus {
+            let before = self.old.on(gpu);
+            if self.kept.iter().any(|&(at, _)| before.copies[at].launching > 0) {
+                self.compare(gpu, &before, &self.new.on(gpu));
+            }
+        }
+        self.findings().collect()
+    }
+
+    fn findings(&self) -> impl Iterator<Item = Finding> {
+        let losses = self.losses.iter().map(|(loss, affected)| self.loss(loss, affected));
+        losses.chain(self.floors.iter().map(|(&floors, gpus)| self.raised_floor(floors, gpus)))
+    }
+
+    fn compare(&mut self, gpu: &'s Gpu, before: &OnGpu, after: &OnGpu) {
         // A new unit for one GPU adds failing copies of a shared template, and takes none away.
-        self.record_where(Rule::LostKernel, gpu, &before, &after, |old, new| {
+        self.record_where(Rule::LostKernel, gpu, before, after, |old, new| {
             new.launching < old.launching && new.failing > old.failing
-                || (old.launching > 0 && new.launching == 0 && new.failing > 0)
+                || (old.launching > 0 && new.launching == 0)
         });
-        self.record_where(Rule::JitOnly, gpu, &before, &after, |old, new| {
+        self.record_where(Rule::JitOnly, gpu, before, after, |old, new| {
             new.native < old.native && new.jit > old.jit
         });
         if let Some(floor) = after.oldest_driver.filter(|&floor| Some(floor) > before.oldest_driver)
@@ -157,20 +160,25 @@ impl<'s, 'a> Changes<'s, 'a> {
         };
         Finding {
             target: Some(target.to_string()),
-            kernels: names(side, kernels),
+            kernels: side.names(kernels),
             kernels_phrase: phrase,
-            details: self.target_changes(),
+            details: self.context(),
             help: help.into(),
             ..Finding::new(loss.rule, level, &self.new.subject.path, message)
         }
     }
 
-    fn target_changes(&self) -> Vec<String> {
+    fn context(&self) -> Vec<String> {
         let (old, new) = (&self.old.subject.targets, &self.new.subject.targets);
-        if old == new {
-            return Vec::new();
+        let mut details = Vec::new();
+        if self.old.steps != self.new.steps {
+            details.push(format!("compared with: {}", self.old.steps.join("/")));
         }
-        vec![format!("it had: {}", dialect::spell(old)), format!("it has: {}", dialect::spell(new))]
+        if old != new {
+            details.push(format!("it had: {}", dialect::spell(old)));
+            details.push(format!("it has: {}", dialect::spell(new)));
+        }
+        details
     }
 
     fn raised_floor(&self, (new, old): (Driver, Option<Driver>), gpus: &[&Gpu]) -> Finding {
@@ -236,26 +244,6 @@ impl<'s, 'a> Changes<'s, 'a> {
         }
         findings
     }
-
-    /// Removing a kernel everywhere is ordinary development, unless it was asked for by name.
-    fn removal(&self, removed: &[usize]) -> Option<Finding> {
-        let level = if self.comparison.kernels.is_empty() { Level::Note } else { Level::Error };
-        let message =
-            format!("{} has kernels that were removed or renamed", self.new.subject.title());
-        (!removed.is_empty()).then(|| Finding {
-            kernels: names(self.old, removed),
-            kernels_phrase: "gone from every image",
-            help: "nothing to do if their source was removed or their signature changed".into(),
-            ..Finding::new(Rule::LostKernel, level, &self.new.subject.path, message)
-        })
-    }
-}
-
-fn names<'k>(side: &Side, kernels: impl IntoIterator<Item = &'k usize>) -> Vec<String> {
-    let mut names: Vec<_> =
-        kernels.into_iter().filter_map(|&at| side.name(at)).map(str::to_owned).collect();
-    names.sort_unstable();
-    names
 }
 
 /// "sm_50, sm_52 and future NVIDIA GPUs"; a long list keeps its ends.

@@ -68,8 +68,18 @@ impl<'a> Side<'a> {
         self.kernels.iter().map(|(name, _)| &**name)
     }
 
-    pub(super) fn find(&self, stable_name: &str) -> Option<usize> {
-        self.kernels.binary_search_by(|(name, _)| (**name).cmp(stable_name)).ok()
+    /// The place here of the kernel at `place` in `other`.
+    pub(super) fn find(&self, other: &Side, place: usize) -> Option<usize> {
+        let Some((wanted, _)) = other.kernels.get(place) else { return Some(self.unnamed()) };
+        self.kernels.binary_search_by(|(name, _)| (**name).cmp(wanted)).ok()
+    }
+
+    /// The real names of some kernels, sorted.
+    pub(super) fn names<'k>(&self, places: impl IntoIterator<Item = &'k usize>) -> Vec<String> {
+        let names = places.into_iter().filter_map(|&at| self.name(at));
+        let mut names: Vec<_> = names.map(str::to_owned).collect();
+        names.sort_unstable();
+        names
     }
 
     /// The real name of a kernel; `None` for the place of the unnamed ones.

@@ -59,8 +59,13 @@ pub(super) fn looks_like_list(word: &str) -> bool {
     let is_target_like = prefixes.iter().any(|prefix| first.starts_with(prefix))
         && first.contains(|letter: char| letter.is_ascii_digit() || letter == '_')
         && !first.contains('.');
+    let is_open = ["native", "all", "all-major", "auto", "common"].contains(&first);
+    let is_near =
+        |(name, _): &(&str, _)| name.len() > 4 && strsim::damerau_levenshtein(name, first) < 2;
     !word.contains(['=', '/'])
         && (is_target_like
+            || is_open
+            || TORCH_NAMES.iter().any(is_near)
             || first.starts_with(|letter: char| letter.is_ascii_digit())
             || parse_list(first).is_ok_and(|list| !list.targets.is_empty()))
 }

@@ -133,6 +133,7 @@ fn open_values_are_refused_with_the_reason() {
         ("-fsycl-targets=spir64_gen -Xs '-device pvc,bmg'", "bmg-g21,bmg-g31"),
         ("-device tgllp:dg1", "ranges"),
         ("nvcc -c a.cu", "default"),
+        ("GPU_TARGETS=gfx90a native", "build machine"),
         ("${ARCHS}", "not expanded"),
         ("-arch=sm_80 $EXTRA_ARCHS", "not expanded"),
     ]);
@@ -153,6 +154,7 @@ fn mistakes_are_refused() {
         ("9.0+PXT", "`9.0+PTX`?"),
         ("spirv", "is not a target"),
         ("H100", "--gpu"),
+        ("TORCH_CUDA_ARCH_LIST=7.5 Amper", "`ampere`?"),
         ("cuda", "cuda:sm_80"),
         ("CMAKE_CUDA_ARCHITECTURES=8.0", "80-real;90"),
         ("TORCH_CUDA_ARCH_LIST=80", "8.0;9.0+PTX"),

@@ -1,0 +1,110 @@
+//! Writes a policy that pins what a build supports today.
+
+mod exceptions;
+mod globs;
+mod promises;
+mod text;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use exceptions::Exceptions;
+use globs::globs;
+use promises::{built, launches_on, promises};
+use text::array;
+
+use super::{Policy, gap};
+use crate::check::diff::stable_glob;
+use crate::check::{Level, Report, Subject, subjects};
+use crate::inventory::Inventory;
+use crate::target::{Driver, Gpu, Target};
+
+/// Past this, `required-binaries` keeps those with the most kernels.
+const MAX_REQUIRED: usize = 24;
+
+/// A commented policy that an inventory read to `Depth::Host` passes.
+pub(crate) fn init(inventory: &Inventory) -> Result<String, String> {
+    let mut subjects = subjects(inventory);
+    subjects.retain(|subject| !built(subject).is_empty());
+    if subjects.is_empty() {
+        return Err("found no kernels, so there is nothing for a policy to hold on to".into());
+    }
+    let globs = globs(inventory, &subjects);
+    let check = |text: &str| {
+        let policy =
+            Policy::from_toml(text).map_err(|error| format!("cannot write a policy: {error}"));
+        policy.map(|policy| policy.check(inventory))
+    };
+    let has_future = subjects.iter().any(|subject| launches_on(subject, &Gpu::future()));
+    let (gpus, targets) = promises(&subjects);
+    let mut head = header(&gpus, &targets);
+    let mut rules = String::new();
+    if has_future {
+        rules += "# Keep the PTX that future GPUs will compile.\nno-forward-ptx = \"error\"\n";
+    }
+    if !gpus.is_empty() && !targets.is_empty() {
+        rules +=
+            "# `targets` lists only what `gpus` cannot express.\nunexpected-target = \"off\"\n";
+    }
+    if !rules.is_empty() {
+        rules.insert_str(0, "\n[rules]\n");
+    }
+    let bare = check(&format!("{head}{rules}"))?;
+    head += &drivers(&bare);
+    head += &required(&subjects, &globs);
+
+    let glob_of =
+        |path: &[String]| match subjects.iter().position(|subject| gap::is_about(subject, path)) {
+            Some(at) => globs[at].clone(),
+            None => path
+                .last()
+                .map_or("*".into(), |last| stable_glob(last.rsplit('/').next().unwrap_or(last))),
+        };
+    let faulty = Policy::default().check(inventory).findings;
+    let faulty = faulty.iter().filter(|it| it.level == Level::Error).map(|it| glob_of(&it.path));
+    let exceptions =
+        Exceptions { subjects: &subjects, glob_of: &glob_of, faulty: faulty.collect() };
+    let mut text = head + &rules + &exceptions.gaps(&bare.findings);
+    text += &exceptions.waivers(&check(&text)?.findings);
+    Ok(text)
+}
+
+fn header(gpus: &[Target], targets: &[Target]) -> String {
+    let mut text =
+        "# What this project's builds must support. `fatscope check` reads it from the\n\
+                    # working directory. Written by `fatscope init`; edit it freely.\n\
+                    schema = 1\n\n"
+            .to_owned();
+    if !gpus.is_empty() {
+        text += "# Every kernel must launch on these GPUs of its vendor. Names such as \"H100\" work too.\n";
+        text += &array("gpus", gpus);
+    }
+    if !targets.is_empty() {
+        text += "# Every kernel must have an image for these targets of its vendor.\n";
+        text += &array("targets", targets);
+    }
+    text + "# Only what this file accepts is excused.\nstrict = true\n"
+}
+
+fn drivers(report: &Report) -> String {
+    let cells = report.coverage.rows.iter().flat_map(|row| row.cells.iter().flatten());
+    let floors: BTreeSet<_> =
+        cells.filter_map(|it| Driver::parse(it.oldest_driver.as_ref()?).ok()).collect();
+    let newest: BTreeMap<_, _> =
+        floors.into_iter().map(|driver| (driver.vendor(), driver)).collect();
+    if newest.is_empty() {
+        return String::new();
+    }
+    let list = array("drivers", &newest.into_values().collect::<Vec<_>>());
+    format!("# The oldest drivers that load all of it. Uncomment to promise them.\n# {list}")
+}
+
+fn required(subjects: &[Subject], globs: &[String]) -> String {
+    let mut ranked: Vec<_> = subjects.iter().zip(globs).filter(|(_, glob)| *glob != "*").collect();
+    ranked.sort_by_key(|(subject, _)| std::cmp::Reverse(subject.names.len()));
+    let globs: BTreeSet<_> = ranked.iter().take(MAX_REQUIRED).map(|(_, glob)| glob).collect();
+    if globs.is_empty() {
+        return String::new();
+    }
+    let list = array("required-binaries", &globs.into_iter().collect::<Vec<_>>());
+    format!("# These must be there, with device code.\n{list}")
+}

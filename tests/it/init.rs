@@ -1,0 +1,88 @@
+//! `init`, and the gaps that it pins.
+
+use crate::support::{Project, compiled_fixtures, testdata};
+
+fn initialised(files: &[(&str, &str)]) -> Project {
+    let project = Project::new();
+    for (fixture, path) in files {
+        project.copy(fixture, &format!("old/{path}"));
+    }
+    let run = project.run("init old");
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    project.write("fatscope.toml", run.stdout).assert_finds("check old", &[]);
+    project
+}
+
+#[test]
+fn every_fixture_with_kernels_passes_its_own_policy() {
+    let project = Project::new();
+    let mut passed = 0;
+    let folders = ["cuda", "hip", "llvm", "sycl"].map(testdata);
+    for path in compiled_fixtures().iter().chain(&folders) {
+        let path = shlex::try_quote(path.to_str().unwrap()).unwrap();
+        let init = project.run(&format!("init {path}"));
+        if init.status == 2 && init.stderr.contains("found no kernels") {
+            continue;
+        }
+        assert_eq!(init.status, 0, "{path}: {}", init.stderr);
+        let check = project.write("fatscope.toml", &init.stdout).run(&format!("check {path}"));
+        let is_clean = check.status == 0 && !check.stdout.contains("stale-waiver");
+        assert!(is_clean, "{path}\n{}\n{}{}", init.stdout, check.stdout, check.stderr);
+        passed += 1;
+    }
+    assert!(passed > 150, "{passed}");
+}
+
+#[test]
+fn a_lost_gpu_a_new_gap_and_lost_ptx_fail() {
+    for (old, new) in [
+        ("driver/healthy", "driver/one_unit_lacks_sm90"),
+        ("cuda/ptx-compute_90.so", "cuda/ptx-compute_90a.so"),
+        ("cuda/healthy.so", "cuda/rdc-healthy.so"),
+        ("cuda/healthy.so", "cuda/kernel-hidden-from-sm_80.so"),
+        ("hip/healthy.so", "hip/odd-unit.so"),
+        ("sycl/objects/libhealthy.a", "sycl/objects/libtwice-in-object.a"),
+        ("llvm/amdgcn.bc", "llvm/nvptx64.bc"),
+        ("hip/amdgcnspirv.so", "hip/xnack-on-only.so"),
+        ("sycl/healthy/libbackend.so", "sycl/twice-in-object/libbackend.so"),
+    ] {
+        let project = initialised(&[(old, "lib.so")]);
+        assert_eq!(project.copy(new, "new.so").run("check new.so").status, 1, "{new}");
+    }
+}
+
+#[test]
+fn a_gap_may_shrink_but_not_grow() {
+    let project = initialised(&[("driver/one_unit_lacks_sm90", "app")]);
+    let policy = std::fs::read_to_string(project.path().join("fatscope.toml")).unwrap();
+    assert!(policy.contains("sm_90 = 1\n") && policy.contains("REVIEW"), "{policy}");
+    project.copy("driver/healthy", "fixed").assert_finds("check fixed", &[]);
+    project.assert_finds("check old --gpu H100 --kernel '*'", &["error partial-target sm_90"]);
+    project.write("fatscope.toml", format!("required-kernels = '*'\n{policy}"));
+    project.assert_finds("check old", &["error partial-target sm_90"]);
+    project.write("fatscope.toml", policy.replace("sm_90 = 1", "sm_90 = 0"));
+    project.assert_finds("check old", &["error partial-target sm_90"]);
+}
+
+#[test]
+fn gaps_follow_their_library_into_the_next_release() {
+    let (whole, short) = ("driver/healthy", "driver/one_unit_lacks_sm90");
+    let project = initialised(&[
+        (whole, "x-1.0/_C.cpython-311-x86_64-linux-gnu.so"),
+        (short, "x-1.0/libs/libx-0a1b2c3d.so.1.0"),
+    ]);
+    let (module, library) = ("new/x-2.0/_C.abi3.so", "new/x-2.0/libs/libx-ffff0000.so.2");
+    project.copy(whole, module).copy(short, library).assert_finds("check new", &[]);
+    project
+        .copy(short, module)
+        .copy(whole, library)
+        .assert_finds("check new", &["error partial-target sm_90"]);
+    project.copy("cuda/host-only.so", module).assert_finds("check new", &["error no-device-code"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn odd_file_names_stay_text() {
+    let name = "a\"\n[rules] {*,\\ é\u{1b}.so";
+    initialised(&[("driver/healthy", "b.so"), ("driver/one_unit_lacks_sm90", name)]);
+}

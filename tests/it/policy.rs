@@ -1,0 +1,207 @@
+//! The policy file, and the flags that override it.
+
+use fatscope::{Depth, Policy, ScanOptions, Verdict, scan};
+
+use crate::support::{Project, testdata};
+
+const NO_SM_90: &str = "error partial-target sm_90";
+
+/// `good.so` has `sm_80` and `sm_90`; one of the two units of `bad.so` lacks `sm_90`.
+fn project(policy: &str) -> Project {
+    let project = Project::new();
+    project
+        .copy("driver/healthy", "dist/good.so")
+        .copy("driver/one_unit_lacks_sm90", "dist/bad.so");
+    project.write("fatscope.toml", policy);
+    project
+}
+
+#[test]
+fn the_working_directory_supplies_the_policy_and_findings_point_at_its_line() {
+    let project = project("schema = 1\ngpus = [\n  'A100',\n  'T4',\n]\n");
+    let report = project.assert_finds("check dist/good.so", &["error missing-target sm_75"]);
+    assert_eq!(
+        report["findings"][0]["origin"],
+        serde_json::json!({"file": "fatscope.toml", "line": 4})
+    );
+    assert!(project.run("check dist/good.so").stdout.contains("policy in fatscope.toml"));
+    project.assert_finds("check dist/good.so --no-policy", &[]);
+    project.assert_finds("check dist/good.so --gpu H100", &[]);
+    project.write("other.toml", "gpus = 'A100'");
+    project.assert_finds("check dist/good.so --policy other.toml", &[]);
+    assert_eq!(project.run("check dist/good.so --policy absent.toml").status, 2);
+}
+
+#[test]
+fn pyproject_is_read_only_for_our_table() {
+    let project = Project::new();
+    project.copy("driver/healthy", "good.so").write("pyproject.toml", "[project\n");
+    project.assert_finds("check good.so", &[]);
+    project.write("pyproject.toml", "[project]\ndependencies = ['fatscope']\n");
+    project.assert_finds("check good.so", &[]);
+    assert!(
+        project.run("check good.so --policy pyproject.toml").stderr.contains("no [tool.fatscope]")
+    );
+    project.write("pyproject.toml", "[project]\nname = 'x'\n[tool.fatscope]\ngpus = 'T4'\n");
+    project.assert_finds("check good.so", &["error missing-target sm_75"]);
+    project.write("pyproject.toml", "[tool.fatscope]\n[[budget]]\nmax = 1\n");
+    assert!(project.run("check good.so").stderr.contains("tool.fatscope.budget"));
+    project.write("fatscope.toml", "gpus = 'A100'");
+    project.assert_finds("check good.so", &[]);
+}
+
+#[test]
+fn every_editor_saves_the_same_policy() {
+    let text =
+        "\u{feff}# é\r\nTargets = ['SM_80', '90-Real']\r\n[Rules]\r\nNo_Forward_PTX = 'OFF'\r\n";
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    for bytes in [text.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        project("").write("fatscope.toml", bytes).assert_finds("check dist", &[NO_SM_90]);
+    }
+}
+
+#[test]
+fn a_mistake_gets_its_line_and_a_suggestion_before_any_scan() {
+    for (line, hint) in [
+        ("gpsu = ['A100']", "did you mean `gpus`?"),
+        ("expect = 'sm_80'", "did you mean `targets`?"),
+        ("gpus = ['A100', 'H1000']", "did you mean `H100`?"),
+        ("targets = 'sm90'", "did you mean `sm_90`?"),
+        ("targets = 'native'", "build machine"),
+        ("targets = []", "is empty"),
+        ("drivers = [12.2]", "cuda:12.2"),
+        ("strict = 'yes'", "true or false"),
+        ("rules.jit-onyl = 'off'", "`jit-only`"),
+        ("rules.jit-only = 'warn'", "did you mean `warning`?"),
+        ("exclude = '[a'", "bad pattern"),
+        ("waiver = [{ rule = 'jit-only' }]", "needs a `reason`"),
+        ("waiver = [{ rule = 'jit-only', reason = ' ' }]", "cannot be empty"),
+        ("override = [{ gpus = 'T4' }]", "needs a `path`"),
+        ("budget = [{ max = '3 parsecs' }]", "300 MB"),
+        ("gaps.x.sm_80 = -1", "number of kernels"),
+        ("schema = 2", "a newer fatscope"),
+        ("gpus = [A100]", "quoted"),
+    ] {
+        let run = project(&format!("# a policy\n\n{line}\n")).run("check no-such-file");
+        assert_eq!(run.status, 2);
+        for part in ["fatscope.toml:3: ", line, hint] {
+            assert!(run.stderr.contains(part), "{part} in {}", run.stderr);
+        }
+    }
+    assert!(project("\n").run("check dist").stderr.contains("is empty"));
+}
+
+#[test]
+fn an_override_narrows_its_paths_but_not_what_only_a_flag_asks() {
+    let project = project("gpus = 'A100, H100'\n[[override]]\npath = 'bad.*'\ngpus = 'A100'\n");
+    project.assert_finds("check dist", &[]);
+    project.assert_finds("check dist --gpu H100,L4", &[]);
+    project.assert_finds("check dist --gpu T4", &["error missing-target sm_75"; 2]);
+    project.assert_finds("check dist/good.so", &["warning stale-waiver"]);
+}
+
+#[test]
+fn levels_come_from_flags_then_overrides_then_the_top() {
+    let top = "gpus = 'H100'\nrules.partial-target = 'warning'\n";
+    let project = project(top);
+    project.assert_finds("check dist", &["warning partial-target sm_90"]);
+    project.assert_finds("check dist --deny partial-target", &[NO_SM_90]);
+    let narrowed = format!("{top}[[override]]\npath = 'bad.so'\nrules.partial-target = 'error'\n");
+    project.write("fatscope.toml", narrowed).assert_finds("check dist", &[NO_SM_90]);
+    project.assert_finds("check dist --allow partial-target", &[]);
+    assert_eq!(project.run("check dist --allow jit-only --deny jit-only").status, 2);
+}
+
+#[test]
+fn hollow_kernels_are_looked_for_only_on_request() {
+    let project = Project::new();
+    project.copy("driver/body_traps", "app").assert_finds("check app --gpu H100", &[]);
+    project.assert_finds("check app --gpu H100 --verify", &["warning hollow-kernel sm_90"]);
+    project
+        .assert_finds("check app --gpu H100 --deny hollow-kernel", &["error hollow-kernel sm_90"]);
+    project.write("fatscope.toml", "[[override]]\npath = 'app'\nrules.hollow-kernel = 'error'");
+    project.assert_finds("check app --gpu H100", &["error hollow-kernel sm_90"]);
+}
+
+#[test]
+fn a_waiver_covers_what_it_names_and_no_more() {
+    let waived = |keys: &str| {
+        let project = Project::new();
+        let waiver =
+            format!("gpus = 'T4'\n[[waiver]]\nrule = 'missing-target'\nreason = 'soon'\n{keys}");
+        project.copy("cuda/healthy.so", "libx.so").write("fatscope.toml", waiver);
+        project
+    };
+    let report = waived("path = 'libx.so'\ntargets = 'T4'").assert_finds("check libx.so", &[]);
+    assert_eq!(report["findings"][0]["waived"], "soon");
+    waived("kernels = ['add_one', 'fill', 'scale']").assert_finds("check libx.so", &[]);
+    let report = waived("kernels = ['fill', 'scale']")
+        .assert_finds("check libx.so", &["error missing-target sm_75"]);
+    assert_eq!(report["findings"][0]["kernels"], serde_json::json!(["add_one"]));
+    for elsewhere in ["path = 'liby.so'", "targets = 'sm_70'", "kernels = 'other'"] {
+        waived(elsewhere)
+            .assert_finds("check libx.so", &["error missing-target sm_75", "warning stale-waiver"]);
+    }
+}
+
+#[test]
+fn nothing_waives_what_could_not_be_read() {
+    let project =
+        project("[[waiver]]\nrule = 'no-device-code'\nreason = 'x'\n[gaps.'*']\nsm_90 = 'all'");
+    project.write("cut.so", &std::fs::read(testdata("cuda/healthy.so")).unwrap()[..3000]);
+    assert_eq!(project.run("check cut.so").status, 2);
+}
+
+#[test]
+fn budgets_sum_the_stored_bytes_of_what_they_match() {
+    let inventory = scan(&[testdata("cuda/healthy.so")], &ScanOptions::default());
+    let of_sm_90 = inventory.binaries[0].images().filter(|it| it.target.to_string() == "sm_90");
+    let bytes: u64 = of_sm_90.map(|image| image.stored_bytes).sum();
+    let project = Project::new();
+    project.copy("cuda/healthy.so", "d/a.so").copy("cuda/healthy.so", "d/b.so");
+    let with = |keys: String| {
+        project.write("fatscope.toml", format!("[[budget]]\ntargets = 'sm_90'\n{keys}"))
+    };
+    with(format!("max = {}", 2 * bytes)).assert_finds("check d", &[]);
+    with(format!("max = {}", 2 * bytes - 1)).assert_finds("check d", &["error size-budget sm_90"]);
+    with(format!("max = {bytes}\npath = 'a.so'")).assert_finds("check d", &[]);
+    with("max = '0.5 KiB'".into()).assert_finds("check d", &["error size-budget sm_90"]);
+    with("max = '1mb'\npath = 'c.so'".into()).assert_finds("check d", &["warning stale-waiver"]);
+}
+
+#[test]
+fn required_kernels_binaries_drivers_and_exclusions() {
+    let project = project("exclude = 'bad.so'");
+    project.assert_finds("check dist", &[]);
+    project.copy("cuda/healthy.so", "lib/libx.so").copy("cuda/host-only.so", "lib/liby.so");
+    for (policy, found) in [
+        ("required-kernels = ['fill']\nrequired-binaries = 'libx.so'", &[][..]),
+        ("required-kernels = ['fill', 'gone']", &["error missing-kernel"]),
+        ("required-binaries = 'liby.so'", &["error no-device-code"]),
+        ("gpus = 'A100'\ndrivers = [580, 'rocm:6.2']", &[]),
+        ("gpus = 'A100'\ndrivers = 535", &["error driver-too-old sm_80"]),
+    ] {
+        project.write("fatscope.toml", policy).assert_finds("check lib", found);
+    }
+}
+
+#[test]
+fn expect_accumulates_and_says_how_it_was_read() {
+    let project = project("targets = 'sm_70'");
+    let run = project.run("check dist/good.so --expect 80-real --expect 9.0");
+    assert_eq!(run.status, 0);
+    assert!(run.stdout.contains("expecting sm_80, sm_90 (read as CMake"), "{}", run.stdout);
+}
+
+#[test]
+fn the_library_checks_and_refuses_an_inventory_without_names() {
+    let policy = Policy::from_toml("gpus = 'H100'").unwrap();
+    let verdict = |fixture, options: &ScanOptions| {
+        policy.check(&scan(&[testdata(fixture)], options)).verdict()
+    };
+    let mut options = policy.scan_options();
+    assert_eq!(verdict("driver/healthy", &options), Verdict::Pass);
+    assert_eq!(verdict("driver/one_unit_lacks_sm90", &options), Verdict::Fail);
+    options.depth = Depth::Targets;
+    assert_eq!(verdict("driver/healthy", &options), Verdict::Incomplete);
+}

@@ -1,0 +1,59 @@
+//! Files that users keep between releases. The ones under `testdata/stored` never change.
+
+use serde_json::Value;
+
+use crate::support::{Project, testdata};
+
+#[test]
+fn a_policy_of_schema_1_means_what_it_meant() {
+    let project = Project::new();
+    project.copy("stored/schema-1/fatscope.toml", "fatscope.toml");
+    project.copy("cuda/healthy.so", "d/cuda.so").copy("cuda/odd-unit.so", "d/skipped/cuda.so");
+    project.copy("hip/healthy.so", "d/hip.so").copy("hip/odd-unit.so", "d/odd.so");
+    let found = [
+        "error missing-target sm_86",
+        "error driver-too-old compute_90",
+        "error missing-kernel",
+        "error no-device-code",
+        "warning size-budget sm_80",
+    ];
+    let report = project.assert_finds("check d", &found);
+    let waived: Vec<_> = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|it| it["waived"].as_str())
+        .collect();
+    assert_eq!(waived, ["an accepted gap of all kernels", "only launched on gfx90a"]);
+}
+
+/// Whether everything in `stored` is in `reread`, which may have gained fields since.
+fn survives(stored: &Value, reread: &Value) -> bool {
+    match (stored, reread) {
+        (Value::Object(stored), Value::Object(reread)) => stored
+            .iter()
+            .all(|(key, value)| reread.get(key).is_some_and(|again| survives(value, again))),
+        (Value::Array(stored), Value::Array(reread)) => {
+            stored.len() == reread.len() && stored.iter().zip(reread).all(|(a, b)| survives(a, b))
+        }
+        _ => stored == reread,
+    }
+}
+
+#[test]
+fn an_inventory_of_schema_1_opens_whole() {
+    let text = std::fs::read_to_string(testdata("stored/schema-1/inventory.json")).unwrap();
+    let inventory: fatscope::Inventory = serde_json::from_str(&text).unwrap();
+    let reread = serde_json::to_value(&inventory).unwrap();
+    assert!(survives(&serde_json::from_str(&text).unwrap(), &reread));
+
+    let project = Project::new();
+    project.write("old.json", text).copy("cuda/host-only.so", "new.so");
+    let (status, same) = project.json("diff old.json old.json");
+    assert_eq!((status, same["findings"].as_array().unwrap().len()), (2, 0));
+    assert_eq!(same["problems"][0]["path"][0], "release/cut-short.so");
+    let lost = project.json("diff old.json new.so").1["findings"].to_string();
+    for kernel in ["_Z4fillPi", "_ZTS8ScaleF64"] {
+        assert!(lost.contains(kernel), "{lost}");
+    }
+}
