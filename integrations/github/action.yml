@@ -7,8 +7,10 @@ inputs:
     required: true
   expect:
     description: The targets the compiler was asked for, as your build spells them
+    default: none
   gpus:
     description: The GPUs it must run on, such as "A100, H100, MI300X"
+    default: none
   drivers:
     description: The oldest drivers it must run on, one per line
   policy:

@@ -34,8 +34,14 @@ add_option_per_line() {
     done <<<"$2"
 }
 
-add_option --expect= "${INPUT_EXPECT:-}"
-add_option_per_line --gpu= "${INPUT_GPUS:-}"
+# is_given NAME VALUE. An empty list comes from an unset variable, and would weaken the gate unseen.
+is_given() {
+    [[ -n $(lines "$2") ]] || refuse "the input $1 is empty; was a variable unset?"
+    [[ $2 != none ]]
+}
+
+if is_given expect "${INPUT_EXPECT-none}"; then add_option --expect= "$INPUT_EXPECT"; fi
+if is_given gpus "${INPUT_GPUS-none}"; then add_option_per_line --gpu= "$INPUT_GPUS"; fi
 add_option_per_line --driver= "${INPUT_DRIVERS:-}"
 add_option --policy= "${INPUT_POLICY:-}"
 add_option --build-dir= "${INPUT_BUILD_DIR:-}"

@@ -81,6 +81,8 @@ fn what_cannot_be_judged_is_incomplete_and_no_input_is_shell_code() {
         ("paths", "$(touch ran)", "$(touch ran)"),
         ("expect", "$(touch ran)", "--expect"),
         ("args", "--jobs\n`touch ran`", "--jobs"),
+        ("expect", "", "expect is empty"),
+        ("gpus", " ", "gpus is empty"),
         ("drivers", "old", "--driver"),
         ("build-dir", "absent", "absent"),
         ("summary", "yes", "true or false"),

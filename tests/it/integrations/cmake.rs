@@ -113,6 +113,17 @@ fn cuda_architectures_are_read_wherever_and_whenever_they_are_set() {
 }
 
 #[test]
+#[ignore = "needs cmake, make and nvcc"]
+fn ptx_counts_although_a_device_link_keeps_it_only_in_the_relocatable_copy() {
+    let body = "add_library(k SHARED ${SAMPLE}/fill.cu)
+        set_target_properties(k PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+        fatscope_check(k)";
+    Project::new("CUDA", body)
+        .build_with(&["-DCMAKE_CUDA_ARCHITECTURES=90"])
+        .passes_with("expecting sm_90, compute_90 (");
+}
+
+#[test]
 #[ignore = "needs cmake and make"]
 fn hip_targets_come_from_linked_targets_or_else_variables() {
     let body = "add_library(device INTERFACE)
