@@ -1,9 +1,5 @@
 //! Tests that drive the program and the library as users do. One binary, since each one links slowly.
 
-mod cli;
-mod driver;
-#[cfg(unix)]
-
 mod build_dir;
 mod cli;
 mod diff;
