@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::Request;
 use super::gaps::{Partition, WavefrontTwins};
 use super::loader::{Want, serves};
-use super::subject::{Module, Subject, SubjectKind};
+use super::subject::{Module, Subject, SubjectKind, is_sycl};
 use crate::inventory::{Binary, HostKernels, Inventory, Kernels, Role, Runtime};
 use crate::pattern::Pattern;
 use crate::target::{Target, Vendor};
@@ -43,6 +43,10 @@ impl<'a> Surroundings<'a> {
         Self { inventory, supplied, troubled, loaders }
     }
 
+    pub(super) fn is_supplied(&self, vendor: Vendor) -> bool {
+        self.supplied.contains(&vendor)
+    }
+
     /// The binaries of the input that load a subject.
     pub(super) fn loaders(&self, subject: &Subject) -> &[&'a Binary] {
         match &subject.members[..] {
@@ -56,27 +60,21 @@ impl<'a> Surroundings<'a> {
         let own = |binary: &&Binary| self.troubled.contains(&binary.path[..]);
         let shows = |binary: &Binary| binary.images().any(|i| i.kernels == Kernels::Unknown);
         // A member that could not be opened is in no subject, yet might have filled its gaps.
-        let beside = |path: &&[String]| {
-            let folder = &subject.members[0].binary.path;
-            folder.len() > 1 && path.starts_with(&folder[..folder.len() - 1])
-                || subject.path.starts_with(path)
+        let beside = |path: &&[String]| match &subject.members[0].binary.path[..] {
+            [_] => path.first().is_some_and(|file| file.starts_with(&subject.path[0])),
+            [package @ .., _] => path.starts_with(package) || package.starts_with(path),
+            [] => false,
         };
         if binaries().filter(own).any(|binary| !shows(binary)) {
             Damage::Unseen
         } else if binaries().any(|binary| own(&binary)) {
             Damage::Images
-        } else if subject.kind == SubjectKind::Loose && self.troubled.iter().any(beside) {
+        } else if subject.kind != SubjectKind::Binary && self.troubled.iter().any(beside) {
             Damage::Unseen
         } else {
             Damage::None
         }
     }
-}
-
-pub(super) fn is_sycl(binary: &Binary) -> bool {
-    let is_sycl = |runtime| matches!(runtime, Runtime::Sycl | Runtime::AdaptiveCpp);
-    binary.units.iter().any(|unit| is_sycl(unit.runtime))
-        || matches!(binary.host_kernels, HostKernels::Read { runtime, .. } if is_sycl(runtime))
 }
 
 /// How much of a subject could not be read. The verdict is incomplete either way; this only keeps
@@ -204,7 +202,7 @@ impl<'c, 'a> Case<'c, 'a> {
         let intel_only =
             || [Vendor::Nvidia, Vendor::Amd].iter().all(|&other| !subject.holds(other));
         (subject.uses(Runtime::Sycl) || subject.uses(Runtime::AdaptiveCpp))
-            && !(self.around.supplied.contains(&vendor) && intel_only())
+            && !(self.around.is_supplied(vendor) && intel_only())
     }
 
     /// The modules that a want is put to, with their indexes.

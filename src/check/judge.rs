@@ -8,7 +8,8 @@ use super::loader::Want;
 use super::rules::{consistency, contents, host, listed, requested};
 use super::subject::{Subject, file_name};
 use super::{Coverage, CoverageRow, Finding, Level, Report, Request, Rule, matrix};
-use crate::inventory::Inventory;
+use crate::inventory::{Binary, Inventory};
+use crate::pattern::Pattern;
 
 /// Judges an inventory read to `Depth::Host`, or to `Depth::Bodies` for hollow kernels.
 ///
@@ -20,7 +21,7 @@ pub(crate) fn judge(
     narrowed: &(dyn Fn(&[String]) -> Option<Request> + Sync),
 ) -> Report {
     let mut requests = vec![request.clone()];
-    let class = |binary: &crate::inventory::Binary| {
+    let class = |binary: &Binary| {
         let Some(own) = narrowed(&binary.path) else { return 0 };
         requests.iter().position(|known| *known == own).unwrap_or_else(|| {
             requests.push(own);
@@ -30,11 +31,14 @@ pub(crate) fn judge(
     let classes: Vec<_> = inventory.binaries.iter().map(class).collect();
     let subjects = Subject::group(inventory, |index| classes[index]);
     let around = Surroundings::new(inventory);
-    let case = |subject| {
-        let subject: &Subject = subject;
-        Case::new(&around, subject, &requests[classes[subject.members[0].index]])
-    };
-    let cases: Vec<_> = subjects.iter().map(case).collect();
+    let mut cases = cases(&around, &subjects, &requests, &classes);
+    let unmatched = unmatched_patterns(&requests, &cases);
+    // A `--kernel` that matches nothing fails, and narrows nothing: the cause may lie elsewhere.
+    let widen = |request: &Request| Request { kernels: Vec::new(), ..request.clone() };
+    let widened: Vec<_> = requests.iter().map(widen).collect();
+    if cases.iter().all(|case| case.is_left_out() && case.matched.is_empty()) {
+        cases = self::cases(&around, &subjects, &widened, &classes);
+    }
 
     let mut report = Report {
         problems: inventory.problems.clone(),
@@ -54,9 +58,19 @@ pub(crate) fn judge(
     // What could not be read may hold anything.
     if inventory.problems.is_empty() {
         let whole = whole_input(inventory, &requests, &cases, &report.findings);
-        report.findings.extend(whole);
+        report.findings.extend(whole.into_iter().chain(unmatched));
     }
     report
+}
+
+fn cases<'c, 'a>(
+    around: &'c Surroundings<'a>,
+    subjects: &'c [Subject<'a>],
+    requests: &'c [Request],
+    classes: &[usize],
+) -> Vec<Case<'c, 'a>> {
+    let request = |subject: &Subject| &requests[classes[subject.members[0].index]];
+    subjects.iter().map(|subject| Case::new(around, subject, request(subject))).collect()
 }
 
 fn columns(requests: &[Request], cases: &[Case]) -> Vec<(Want, String)> {
@@ -129,24 +143,7 @@ fn whole_input(
         }
     }
 
-    let matched: BTreeSet<_> = cases.iter().flat_map(|case| &case.matched).copied().collect();
-    let patterns: BTreeSet<_> =
-        requests.iter().flat_map(Request::patterns).map(|p| p.as_str()).collect();
-    for pattern in patterns.difference(&matched) {
-        let message = "no kernel matches a name that was asked for".to_owned();
-        let mut finding = Finding::new(Rule::MissingKernel, Level::Error, &[], message);
-        finding.details.push(format!("pattern: {pattern}"));
-        finding.help =
-            "a pattern must match the whole mangled or demangled name, as '*gemm*' can; \
-                        `fatscope list --kernels` shows the names"
-                .to_owned();
-        findings.push(finding);
-    }
-
     let judged = || cases.iter().filter(|case| !case.is_left_out());
-    if judged().next().is_none() && !patterns.is_empty() {
-        return findings;
-    }
     let mut seen = BTreeSet::new();
     for (want, label) in
         requests.iter().flat_map(Request::wants).filter(|(want, _)| seen.insert(*want))
@@ -164,6 +161,21 @@ fn whole_input(
         }
     }
     findings
+}
+
+fn unmatched_patterns(requests: &[Request], cases: &[Case]) -> Vec<Finding> {
+    let matched: BTreeSet<_> = cases.iter().flat_map(|case| &case.matched).copied().collect();
+    let patterns = requests.iter().flat_map(Request::patterns).map(Pattern::as_str);
+    let finding = |pattern: &&str| {
+        let message = "no kernel matches a name that was asked for".to_owned();
+        let mut finding = Finding::new(Rule::MissingKernel, Level::Error, &[], message);
+        finding.details.push(format!("pattern: {pattern}"));
+        finding.help = "a pattern must match a whole name, as '*gemm*' can; \
+                        `fatscope list --kernels` shows the names"
+            .to_owned();
+        finding
+    };
+    BTreeSet::from_iter(patterns).difference(&matched).map(finding).collect()
 }
 
 fn no_device_code(inventory: &Inventory) -> Finding {

@@ -42,6 +42,16 @@ impl Request {
         targets.chain(gpus).filter(|(want, _)| seen.insert(*want)).collect()
     }
 
+    /// An expected image is held to the drivers only if nothing says better what they will load:
+    /// PTX beside cubins is for later GPUs, which come with later drivers.
+    pub(super) fn drivers_for(&self, want: Want) -> &[Driver] {
+        let Want::Image(target) = want else { return &self.drivers };
+        let has_gpus = self.gpus.iter().any(|gpu| gpu.arch.vendor() == target.vendor());
+        let has_cubins = self.expect.iter().any(|other| matches!(other, Target::Sm(_)));
+        let is_spare_ptx = has_cubins && matches!(target, Target::Compute(_));
+        if has_gpus || is_spare_ptx { &[] } else { &self.drivers }
+    }
+
     pub(super) fn patterns(&self) -> impl Iterator<Item = &Pattern> {
         self.kernels.iter().chain(&self.required_kernels)
     }

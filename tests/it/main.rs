@@ -7,6 +7,9 @@ mod driver;
 mod init;
 mod integrations;
 mod listing;
+mod driver;
+#[cfg(unix)]
+mod integrations;
 mod packages;
 mod packages_by_tools;
 mod policy;

@@ -130,6 +130,7 @@ fn missing_kernel() {
          1 missing-kernel hip/kernel-hidden-from-gfx1100.so
          1 missing-kernel hip/kernel-without-image-stripped.so
          1 missing-kernel cuda/healthy.so --kernel nonesuch
+         1 missing-target cuda/healthy.so --kernel nonesuch --gpu T4
          0 - cuda/healthy.so --kernel _Z4fillPi --kernel 'void scale<float>*'
          1 missing-kernel sycl/twice-in-object
          0 missing-kernel sycl/forms/fp64-dropped.so --expect intel_gpu_acm_g10
@@ -148,6 +149,9 @@ fn driver_too_old() {
          0 - cuda/abi7-sm_80.cubin --gpu A100 --driver 525.60.13
          1 driver-too-old cuda/abi7-sm_80.cubin --gpu A100 --driver 520
          1 driver-too-old cuda/healthy.so --driver 575
+         1 driver-too-old cuda/healthy.so --expect sm_90,compute_90 --driver 575
+         0 - cuda/healthy.so --expect sm_90,compute_90 --driver 580
+         1 driver-too-old cuda/ptx-compute_90.so --expect compute_90 --driver 580
          0 - cuda/healthy.so --driver 580 --driver rocm:5.0
          1 driver-too-old hip/code-object-v6.hsaco --gpu gfx900 --driver rocm:6.2
          0 - hip/code-object-v5.hsaco --gpu gfx900 --driver rocm:6.2

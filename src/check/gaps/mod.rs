@@ -48,7 +48,7 @@ impl<'a> Assessment<'a> {
     }
 
     pub(super) fn among(case: &Case<'_, 'a>, want: Want, modules: &[(usize, &Module<'a>)]) -> Self {
-        let outcomes = replay(case.subject, want, &case.request.drivers);
+        let outcomes = replay(case.subject, want, case.request.drivers_for(want));
         let fates = modules.iter().flat_map(|(_, module)| &outcomes[module.slots.clone()]);
         let best = fates.map(|outcome| outcome.fate).min();
         let is_missing = best.is_none_or(|best| best >= Fate::Fails(Cause::NotInImage));

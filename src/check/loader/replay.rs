@@ -116,6 +116,11 @@ impl<'a> Replay<'_, 'a> {
     /// Gives each kernel to the first pick that holds it.
     fn settle(&self, module: &Module<'a>, picks: &Picks<'a>, outcomes: &mut [Outcome<'a>]) {
         let Some(&(_, first)) = picks.first() else { return };
+        // The CUDA driver refuses a module that is too new before it looks for any kernel.
+        if module.runtime == Runtime::Cuda && self.is_too_new(first) {
+            outcomes.fill(Outcome { fate: Fate::Fails(Cause::DriverTooOld), image: Some(first) });
+            return;
+        }
         let kernels = self.subject.kernels(module);
         let absent = Fate::Fails(Cause::NotInImage);
         outcomes.fill(Outcome { fate: absent, image: Some(first) });
@@ -150,7 +155,7 @@ impl<'a> Replay<'_, 'a> {
             Route::Link if will_be_linked => Fate::OnceLinked,
             Route::Link => return Fate::Fails(Cause::UnlinkedIr),
         };
-        if self.driver.is_some_and(|driver| floor(image).is_some_and(|(floor, _)| floor > driver)) {
+        if self.is_too_new(image) {
             return Fate::Fails(Cause::DriverTooOld);
         }
         match self.want {
@@ -161,6 +166,10 @@ impl<'a> Replay<'_, 'a> {
             },
             Want::Image(_) => fate,
         }
+    }
+
+    fn is_too_new(&self, image: &Image) -> bool {
+        self.driver.is_some_and(|driver| floor(image).is_some_and(|(floor, _)| floor > driver))
     }
 
     fn foreign_wavefront(&self, module: &Module, image: &'a Image) -> &'a [KernelId] {

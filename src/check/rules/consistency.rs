@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use super::gap_findings::{Shortfall, excuse, shortfalls, units_by_targets};
 use super::requested::missing_target;
 use super::wording::{
-    LAST_FLAG_WINS, about, absence_at_run_time, listed, name_target, odd_object_help, targets_of,
+    LAST_FLAG_WINS, about, absence_at_run_time, folded, listed, name_target, odd_object_help,
+    targets_of,
 };
 use crate::check::case::{Case, Damage};
-use crate::check::gaps::{Assessment, Site, TargetSet};
+use crate::check::gaps::{Assessment, Gap, Site, TargetSet};
 use crate::check::loader::{Cause, Want, expected, replay};
 use crate::check::matrix::own_wants;
 use crate::check::subject::{Module, Standing, distinct_targets};
 use crate::check::{Finding, Level, Rule};
-use crate::inventory::{Format, Kind, Runtime};
+use crate::inventory::{Format, Image, Kind, Runtime};
 use crate::numbers::{counted, grouped};
 use crate::target::{Gpu, NvArch, Target};
 
@@ -36,7 +37,7 @@ fn merged(groups: Vec<Shortfall>) -> Vec<Shortfall> {
     let mut merged: Vec<Shortfall> = Vec::new();
     for group in groups {
         let is_same = |other: &&mut Shortfall| {
-            let key = |gap: &crate::check::gaps::Gap| (gap.site, gap.cause, gap.excuse);
+            let key = |gap: &Gap| (gap.site, gap.cause, gap.excuse);
             other.gaps.len() == group.gaps.len()
                 && other.gaps.iter().map(key).eq(group.gaps.iter().map(key))
         };
@@ -46,7 +47,7 @@ fn merged(groups: Vec<Shortfall>) -> Vec<Shortfall> {
         }
     }
     for group in &mut merged {
-        group.label = super::wording::folded(group.wants.iter().map(|want| want.target()), 4);
+        group.label = folded(group.wants.iter().map(|want| want.target()), 4);
     }
     merged
 }
@@ -124,8 +125,7 @@ fn odd_set(case: &Case, set: &TargetSet, sites: &[Site]) -> Finding {
 /// Each cubin that a GPU would be given, against the rest of its unit.
 fn uneven_cubins<'a>(case: &Case<'_, 'a>) -> Vec<Shortfall<'a>> {
     let is_uneven = |module: &Module| {
-        let is_short =
-            |image: &crate::inventory::Image| image.kernels.known().len() < module.slots.len();
+        let is_short = |image: &Image| image.kernels.known().len() < module.slots.len();
         (module.runtime, module.standing) == (Runtime::Cuda, Standing::Registered)
             && module.images().any(|image| image.kind == Kind::Cubin && is_short(image))
     };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::gap_findings::{explain_size, foreign_size};
 use super::wording::{about, folded, listed, name_target};
-use crate::check::case::{Case, Damage};
+use crate::check::case::{Case, Damage, Focus};
 use crate::check::gaps::{Assessment, Site};
 use crate::check::loader::dpcpp::{Excess, excess};
 use crate::check::loader::{Cause, Want, expected, foreign_wavefront};
@@ -41,7 +41,7 @@ fn judged_modules<'c, 'a>(case: &'c Case<'_, 'a>) -> impl Iterator<Item = (usize
 fn site(case: &Case, module: usize, kernel: KernelId) -> Option<Site> {
     let own = &case.subject.modules[module];
     let slot = own.slots.start + case.subject.kernels(own).binary_search(&kernel).ok()?;
-    (case.focus(own, slot) != crate::check::case::Focus::Ignored).then_some(Site { module, slot })
+    (case.focus(own, slot) != Focus::Ignored).then_some(Site { module, slot })
 }
 
 fn hollow_kernels(case: &Case, assessments: &[Assessment]) -> Vec<Finding> {

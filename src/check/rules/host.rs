@@ -5,7 +5,7 @@ use crate::check::case::{Case, Damage};
 use crate::check::loader::Cause;
 use crate::check::subject::file_name;
 use crate::check::{Finding, Level, Rule};
-use crate::inventory::{Binary, HostKernels, Kernels, Problem, Runtime};
+use crate::inventory::{Binary, HostKernels, Kernels, Problem, Role, Runtime, SidecarKind, Unit};
 
 pub(in crate::check) fn findings(case: &Case) -> Vec<Finding> {
     if case.damage != Damage::None || case.subject.kpack_targets().is_some() {
@@ -17,11 +17,10 @@ pub(in crate::check) fn findings(case: &Case) -> Vec<Finding> {
 fn orphans(case: &Case, binary: &Binary) -> Option<Finding> {
     let HostKernels::Read { runtime, orphans, .. } = &binary.host_kernels else { return None };
     // They may be in an image whose names cannot be known.
-    let is_opaque = |unit: &crate::inventory::Unit| {
+    let is_opaque = |unit: &Unit| {
         !unit.images.is_empty()
             && unit.images.iter().all(|image| {
-                !matches!(image.kernels, Kernels::Known(_))
-                    && image.role == crate::inventory::Role::Main
+                !matches!(image.kernels, Kernels::Known(_)) && image.role == Role::Main
             })
     };
     if binary.units.iter().any(is_opaque) {
@@ -68,7 +67,7 @@ pub(in crate::check) fn notes(binary: &Binary) -> impl Iterator<Item = Problem> 
         }
         _ => None,
     };
-    let kpack = binary.sidecars.iter().find(|s| s.kind == crate::inventory::SidecarKind::Kpack);
+    let kpack = binary.sidecars.iter().find(|s| s.kind == SidecarKind::Kpack);
     let external = kpack.filter(|sidecar| sidecar.targets.is_empty()).map(|sidecar| {
         format!("its device code is external, and none was found at {}", sidecar.location)
     });

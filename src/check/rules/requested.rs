@@ -1,14 +1,14 @@
 //! A subject against one requested target or GPU.
 
-use super::gap_findings::{Shortfall, qualify, shortfalls};
+use super::gap_findings::{Shortfall, excuse, qualify, shortfalls};
 use super::wording::{about, absence_at_run_time, holdings, how_to_add, listed};
 use crate::check::case::{Case, Damage};
 use crate::check::gaps::{Assessment, Excuse, Gap, Site};
 use crate::check::loader::{Cause, Want, expected, hip, oldest_driver, replay};
-use crate::check::subject::{Standing, distinct_targets};
+use crate::check::subject::{Standing, SubjectKind, distinct_targets};
 use crate::check::{Finding, Level, Rule};
-use crate::inventory::{Kind, Problem, Sidecar, SidecarKind};
-use crate::target::{AmdId, Mode, Target};
+use crate::inventory::{Kind, Problem, Runtime, Sidecar, SidecarKind};
+use crate::target::{AmdId, Mode, Target, Vendor};
 
 /// `label` is how the user asked: `H100 (sm_90)`.
 pub(in crate::check) fn findings<'a>(
@@ -26,14 +26,22 @@ pub(in crate::check) fn findings<'a>(
             .extend(groups.chain(other_modes(case, assessment)).map(|group| group.finding(case)));
         findings.extend(jit_only(case, assessment, label));
     } else if case.damage != Damage::Unseen && !code_is_elsewhere(case, want) {
-        findings.push(missing_target(case, want, label));
+        let mut finding = missing_target(case, want, label);
+        // One bitcode file beside a library can never match the library's whole list.
+        let is_spare = case.subject.is_device_library
+            && case.subject.kind == SubjectKind::Loose
+            && case.around.is_supplied(want.target().vendor());
+        if is_spare && !case.request.strict {
+            excuse(&mut finding, case, Excuse::LooseFiles.reason());
+        }
+        findings.push(finding);
     }
     findings
 }
 
 /// Whether kpack moved the code for this want out of the subject.
 pub(in crate::check) fn code_is_elsewhere(case: &Case, want: Want) -> bool {
-    want.target().vendor() == crate::target::Vendor::Amd && case.subject.kpack_targets().is_some()
+    want.target().vendor() == Vendor::Amd && case.subject.kpack_targets().is_some()
 }
 
 pub(super) fn missing_target(case: &Case, want: Want, label: &str) -> Finding {
@@ -121,7 +129,7 @@ fn jit_only(case: &Case, assessment: &Assessment, label: &str) -> Option<Finding
         _ if is_norm => {
             "this is usual; machine code would only shorten the first launch".to_owned()
         }
-        crate::inventory::Runtime::Sycl => format!("add a target for {gpu} to -fsycl-targets"),
+        Runtime::Sycl => format!("add a target for {gpu} to -fsycl-targets"),
         runtime => how_to_add(runtime, gpu),
     };
     Some(finding)

@@ -3,7 +3,7 @@
 use std::path::is_separator;
 
 use super::{Subject, SubjectKind};
-use crate::inventory::{Binary, Format, Inventory, Runtime};
+use crate::inventory::{Binary, Format, HostKernels, Inventory, Runtime};
 use crate::target::{Gpu, Target};
 
 /// Every binary of the inventory, in exactly one subject, in the order of their first members.
@@ -45,7 +45,9 @@ impl<'a> Subject<'a> {
         }
         let subjects = groups.into_iter().map(|(kind, indexes)| {
             let mut subject = Self::new(inventory, kind, path(inventory, kind, &indexes), &indexes);
-            if let [index] = indexes[..] {
+            if let [index] = indexes[..]
+                && is_sycl(&inventory.binaries[index])
+            {
                 subject.peers = sycl_peers(inventory, index, &loaders[index]);
             }
             subject
@@ -108,6 +110,11 @@ fn sycl_peers<'a>(inventory: &'a Inventory, index: usize, loaders: &[usize]) -> 
     peers.sort_unstable();
     peers.dedup();
     let others = peers.into_iter().filter(|&peer| peer != index);
-    let is_sycl = |binary: &&Binary| binary.units.iter().any(|unit| unit.runtime == Runtime::Sycl);
-    others.map(|peer| &inventory.binaries[peer]).filter(is_sycl).collect()
+    others.map(|peer| &inventory.binaries[peer]).filter(|peer| is_sycl(peer)).collect()
+}
+
+pub(in crate::check) fn is_sycl(binary: &Binary) -> bool {
+    let is_sycl = |runtime| matches!(runtime, Runtime::Sycl | Runtime::AdaptiveCpp);
+    binary.units.iter().any(|unit| is_sycl(unit.runtime))
+        || matches!(binary.host_kernels, HostKernels::Read { runtime, .. } if is_sycl(runtime))
 }

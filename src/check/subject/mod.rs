@@ -7,10 +7,12 @@ mod module;
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+pub(super) use grouping::is_sycl;
 pub(crate) use grouping::subjects;
 pub(super) use module::{Module, Standing};
 
 use crate::inventory::{Binary, Format, Image, Inventory, KernelId, Runtime, SidecarKind};
+use crate::numbers::grouped;
 use crate::target::{Target, Vendor};
 
 /// Stands for the kernels of a unit whose names cannot be known.
@@ -146,7 +148,7 @@ impl<'a> Subject<'a> {
         let name = file_name(&self.path);
         match self.kind {
             SubjectKind::Loose if self.members.len() > 1 => {
-                format!("the set of {} loose files in {name}", self.members.len()).into()
+                format!("the set of {} loose files in {name}", grouped(self.members.len())).into()
             }
             _ => name.into(),
         }

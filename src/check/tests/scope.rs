@@ -2,8 +2,10 @@
 
 use super::build::*;
 use crate::check::{Cause, Fate, Level, Request, Verdict, judge, load, probes, runs_on, subjects};
-use crate::inventory::{Binary, Kernels, Problem, Role, Runtime, Sidecar, SidecarKind};
-use crate::target::Gpu;
+use crate::inventory::{
+    Binary, Format, Kernels, Kind, Problem, Role, Runtime, Sidecar, SidecarKind,
+};
+use crate::target::{Driver, Gpu, Version};
 
 #[test]
 fn loose_files_of_one_package_are_one_library() {
@@ -121,4 +123,25 @@ fn a_name_in_two_units_has_a_best_and_a_worst_fate() {
     assert_eq!(loaded.worst, [none, Fate::Jit, none]);
     let probes = probes(&[&package]);
     assert!(probes.iter().any(|gpu| gpu.name == "sm_130") && probes.last().unwrap().is_future());
+}
+
+#[test]
+fn a_bitcode_library_beside_kernels_need_not_match_their_whole_list() {
+    let mut bitcode =
+        Binary { format: Format::Image, ..binary("dev.bc", Runtime::Cuda, &["sm_90 ="]) };
+    let image = &mut bitcode.units[0].images[0];
+    (image.kind, image.device_functions) = (Kind::Bitcode, true);
+    let (request, fault) = (expect("sm_80,sm_90"), ["missing-target dev.bc: "]);
+    assert_eq!(errors(&inventory([bitcode.clone()]), &request), fault);
+    let beside = report(&inventory([bitcode, cuda(&["sm_80 sm_90 = k"])]), &request);
+    assert_eq!(said(&beside, Level::Error), NONE);
+    assert_eq!(said(&beside, Level::Warning), fault);
+}
+
+#[test]
+fn an_image_too_new_for_the_driver_fails_before_its_kernels_are_looked_for() {
+    let mut library = cuda(&["compute_80 = probe; compute_90 = other"]);
+    library.units[0].images[1].version = Some(Version::new(9, 1));
+    let request = Request { drivers: vec![Driver::Nvidia(580)], ..gpu("H100") };
+    assert_eq!(errors(&inventory([library]), &request), ["driver-too-old libcuda.so: other probe"]);
 }
