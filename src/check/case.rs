@@ -12,7 +12,6 @@ use crate::target::{Target, Vendor};
 
 /// What the rest of the input means for each subject.
 pub(super) struct Surroundings<'a> {
-    pub(super) inventory: &'a Inventory,
     /// The vendors that some binary serves without SYCL, as an alternative to a SYCL one.
     supplied: Vec<Vendor>,
     troubled: foldhash::HashSet<&'a [String]>,
@@ -40,7 +39,7 @@ impl<'a> Surroundings<'a> {
             }
         }
         let troubled = inventory.problems.iter().map(|problem| &problem.path[..]).collect();
-        Self { inventory, supplied, troubled, loaders }
+        Self { supplied, troubled, loaders }
     }
 
     pub(super) fn is_supplied(&self, vendor: Vendor) -> bool {

@@ -19,7 +19,7 @@ pub(crate) use coverage::{Cell, Coverage, CoverageRow, Support};
 pub(crate) use finding::Origin;
 pub use finding::{Finding, Level, Report, Verdict};
 pub(crate) use judge::judge;
-pub(crate) use loader::{Cause, Fate, Loaded, load, probes};
+pub(crate) use loader::load;
 pub(crate) use matrix::runs_on;
 pub(crate) use request::Request;
 pub use rule::Rule;

@@ -73,8 +73,6 @@ pub(crate) struct Loaded {
     pub(crate) best: Vec<Fate>,
     /// The best fate among the kernels without a known name, if there are any.
     pub(crate) unnamed: Option<Fate>,
-    /// The oldest driver that loads every image chosen.
-    pub(crate) oldest_driver: Option<Driver>,
 }
 
 /// Replays the loaders on a GPU. A vendor with no driver in `drivers` has its newest.
@@ -96,7 +94,7 @@ pub(crate) fn load(subject: &Subject, gpu: &Gpu, drivers: &[Driver]) -> Loaded {
     }
     let unnamed = best.pop().filter(|_| has_unnamed);
     let worst = best.iter().zip(worst).map(|(&best, worst)| worst.unwrap_or(best)).collect();
-    Loaded { worst, best, unnamed, oldest_driver: oldest_driver(outcomes.iter()) }
+    Loaded { worst, best, unnamed }
 }
 
 /// The known GPUs, the others that the inventories name, and last [`Gpu::future`].
@@ -125,6 +123,7 @@ pub(super) fn floor(image: &Image) -> Option<(Driver, Demand)> {
     }
 }
 
+/// The oldest driver that loads every image chosen.
 pub(super) fn oldest_driver<'a>(outcomes: impl Iterator<Item = &'a Outcome<'a>>) -> Option<Driver> {
     let chosen = outcomes.filter(|outcome| outcome.fate <= Fate::Fails(Cause::DriverTooOld));
     let mut previous = std::ptr::null();

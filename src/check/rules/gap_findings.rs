@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::wording::{about, absence_at_run_time, listed, name_target, odd_object_help};
 use crate::check::case::Case;
-use crate::check::gaps::{Gap, Site, dropped_at_link, requirement};
+use crate::check::gaps::{Excuse, Gap, Site, dropped_at_link, requirement};
 use crate::check::loader::dpcpp::{Excess, excess};
 use crate::check::loader::{Cause, Demand, Want, floor, replay};
 use crate::check::subject::{Module, Standing, distinct_targets};
@@ -25,10 +25,15 @@ pub(super) struct Shortfall<'a> {
 pub(super) fn shortfalls<'a>(want: Want, label: &str, gaps: &[Gap<'a>]) -> Vec<Shortfall<'a>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for gap in gaps {
-        groups.entry((gap.excuse.is_some(), gap.cause)).or_default().push(*gap);
+        groups.entry((gap.excuse.is_some(), is_renamed(gap), gap.cause)).or_default().push(*gap);
     }
     let shortfall = |gaps| Shortfall { wants: vec![want], label: label.to_owned(), gaps };
     groups.into_values().map(shortfall).collect()
+}
+
+/// Nothing is lost with these, so they must not bury the kernels that are.
+fn is_renamed(gap: &Gap) -> bool {
+    gap.excuse == Some(Excuse::WavefrontTwin)
 }
 
 impl<'a> Shortfall<'a> {
@@ -50,6 +55,15 @@ impl<'a> Shortfall<'a> {
             let excuses: BTreeSet<_> = self.gaps.iter().filter_map(|gap| gap.excuse).collect();
             let reasons: Vec<_> = excuses.iter().map(|excuse| excuse.reason()).collect();
             excuse(&mut finding, case, &reasons.join(", and "));
+        }
+        if is_renamed(&first) {
+            finding.message = format!(
+                "{} has some kernels under other names for {}",
+                case.subject.title(),
+                self.label
+            );
+            finding.kernels_phrase = "named for the other wavefront size";
+            finding.details.clear();
         }
         finding
     }

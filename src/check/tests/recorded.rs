@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::check::loader::{Want, replay};
-use crate::check::{Cause, Fate, subjects};
+use crate::check::loader::{Cause, Fate, Want, replay};
+use crate::check::subjects;
 use crate::inventory::Kind;
 use crate::target::Driver;
 use crate::{ScanOptions, scan};

@@ -1,7 +1,8 @@
 //! What is judged together, and who answers for what.
 
 use super::build::*;
-use crate::check::{Cause, Fate, Level, Request, Verdict, judge, load, probes, runs_on, subjects};
+use crate::check::loader::{Cause, Fate, probes};
+use crate::check::{Level, Request, Verdict, judge, load, runs_on, subjects};
 use crate::inventory::{
     Binary, Format, Kernels, Kind, Problem, Role, Runtime, Sidecar, SidecarKind,
 };
