@@ -12,9 +12,9 @@ file=fatscope
 format=tar.gz
 case $target in
 *-linux-*)
-    # A static program runs on any distribution, so its wheel is tagged for glibc and musl alike.
+    # Static, so that it runs on any distribution.
     export RUSTFLAGS='-C target-feature=+crt-static'
-    build+=(--compatibility manylinux2014 musllinux_1_1)
+    build+=(--compatibility manylinux2014)
     ;;
 *-windows-*)
     export RUSTFLAGS='-C target-feature=+crt-static'

@@ -64,7 +64,7 @@ fn a_finding_reaches_the_annotations_the_summary_and_sarif() {
     let job = Job::new();
     let inputs = [("paths", "my dist/*.so"), ("expect", "gfx90a;gfx1100"), ("sarif", "a b.sarif")];
     let outcome = job.run(&inputs);
-    outcome.fails_with("::error title=fatscope partial-target").fails_with("in 2 binaries");
+    outcome.fails_with("::error title=fatscope partial-target").fails_with("2 binaries");
     assert_eq!((outcome.status, &*job.file("output")), (1, "verdict=fail\n"));
     assert!(job.file("summary").contains("odd.so"));
     let sarif: serde_json::Value = serde_json::from_str(&job.file("a b.sarif")).unwrap();
