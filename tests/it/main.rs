@@ -17,4 +17,7 @@ mod reports;
 mod rules;
 mod schema;
 mod stored;
+mod bundler;
+mod bundler_by_tool;
+mod extract;
 mod support;
