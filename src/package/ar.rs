@@ -92,6 +92,14 @@ fn is_deb(package: &Package<'_>) -> bool {
     package.members.first().is_some_and(|first| first.name == "debian-binary")
 }
 
+/// The same, for those who read an archive's members themselves.
+pub(crate) fn check_archive(
+    archive: &ArchiveFile<'_>,
+    bytes: &[u8],
+) -> std::result::Result<(), String> {
+    check_complete(archive, bytes).map_err(|fault| fault.to_string())
+}
+
 fn visit_deb(node: &Node<'_>, package: &Package<'_>) -> Result<()> {
     let mut has_data = false;
     for member in &package.members {

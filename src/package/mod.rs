@@ -25,6 +25,7 @@ use std::sync::atomic::AtomicU64;
 use crate::limits::Limits;
 use crate::pattern::Pattern;
 use crate::storage::{Budget, Expansion, Quota};
+pub(crate) use ar::check_archive;
 
 /// How many leading bytes `Visitor::wants` is shown, unless the file is shorter.
 pub(crate) const HEAD_BYTES: usize = 4096;

@@ -11,7 +11,7 @@ use crate::support::{fatscope, testdata};
 
 fn theirs(line: &str, input: &[u8]) -> Answer {
     let mut command = Command::new("clang-offload-bundler-22");
-    command.current_dir(testdata(""));
+    command.current_dir(testdata("")).env("LLVM_DISABLE_SYMBOLIZATION", "1");
     answer(command, line, input)
 }
 

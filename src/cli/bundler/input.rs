@@ -16,6 +16,7 @@ use crate::codec::{Decoder, Step};
 use crate::host::{self, Holds, Host};
 use crate::image::{self, NameAllowance};
 use crate::limits::Limits;
+use crate::package;
 use crate::storage::{Budget, Bytes, Quota, Spool, map_file};
 
 /// Libraries that handle bundles hold their magic numbers a few times.
@@ -162,7 +163,8 @@ impl Finder<'_> {
         if !self.reaches(self.file_type == FileType::Archive) {
             return Ok(());
         }
-        for member in ArchiveFile::parse(bytes)?.members() {
+        let archive = ArchiveFile::parse(bytes)?;
+        for member in archive.members() {
             let member = member?;
             let name = to_text(member.name());
             let (file_type, reach, decoder) = (self.file_type, self.reach, self.decoder);
@@ -179,7 +181,7 @@ impl Finder<'_> {
             };
             found.map_err(|problem| problem.within(&name))?;
         }
-        Ok(())
+        Ok(package::check_archive(&archive, bytes)?)
     }
 
     fn in_file(&mut self, bytes: &[u8]) -> Parsed<()> {
@@ -243,24 +245,25 @@ impl Finder<'_> {
 
     /// Bundles anywhere among other data, where a magic number alone proves nothing.
     fn in_data(&mut self, bytes: &[u8]) -> Parsed<()> {
-        let mut starts: Vec<usize> = memmem::find_iter(bytes, clang::MAGIC)
-            .chain(memmem::find_iter(bytes, compressed::MAGIC))
-            .collect();
-        starts.sort_unstable();
+        let mut plain = memmem::find_iter(bytes, clang::MAGIC).peekable();
+        let mut packed = memmem::find_iter(bytes, compressed::MAGIC).peekable();
+        let starts = std::iter::from_fn(|| {
+            let is_first = |at: &usize| packed.peek().is_none_or(|other| at < other);
+            plain.next_if(is_first).or_else(|| packed.next())
+        });
         let (mut end, mut look_alikes) = (0, 0);
         for start in starts {
             let rest = &bytes[start..];
-            if start < end {
+            if start < end || !starts_bundle(rest) {
                 continue;
             } else if clang::table(rest).is_ok_and(|(entries, _)| !entries.is_empty())
                 || (compressed::is_compressed(rest) && self.expands_to_bundle(rest))
             {
                 end = start + self.bundle(rest, false)?;
-            } else if compressed::is_compressed(rest) {
-                look_alikes += 1;
-            }
-            if look_alikes > MOST_LOOK_ALIKES {
+            } else if look_alikes == MOST_LOOK_ALIKES {
                 return Err(Unreadable::because("it holds too many broken look-alikes of bundles"));
+            } else {
+                look_alikes += 1;
             }
         }
         Ok(())
