@@ -1,10 +1,14 @@
 //! Tests that drive the program and the library as users do. One binary, since each one links slowly.
 
 mod build_dir;
+mod bundler;
+mod bundler_by_tool;
 mod cli;
 mod diff;
 mod driver;
+mod extract;
 mod init;
+#[cfg(unix)]
 mod integrations;
 mod listing;
 mod driver;
@@ -17,7 +21,4 @@ mod reports;
 mod rules;
 mod schema;
 mod stored;
-mod bundler;
-mod bundler_by_tool;
-mod extract;
 mod support;
