@@ -95,7 +95,8 @@ fn writing_nothing_is_explained_and_fails() {
     ] {
         let (run, files) = extract(arguments);
         assert_eq!((run.status, files.len()), (1, 0), "{arguments:?}");
-        assert!(run.stderr.contains(reason), "{}", run.stderr);
+        let unwrapped = run.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(unwrapped.contains(reason), "{unwrapped}");
     }
 }
 
