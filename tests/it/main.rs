@@ -11,9 +11,6 @@ mod init;
 #[cfg(unix)]
 mod integrations;
 mod listing;
-mod driver;
-#[cfg(unix)]
-mod integrations;
 mod packages;
 mod packages_by_tools;
 mod policy;
