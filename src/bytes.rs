@@ -110,6 +110,14 @@ pub(crate) fn leading_zeros(bytes: &[u8]) -> usize {
     blocks * 32 + bytes[blocks * 32..].iter().take_while(|&&byte| byte == 0).count()
 }
 
+/// Refuses what a container's sizes leave over, unless it is all zeros.
+pub(crate) fn only_padding(rest: &[u8]) -> Parsed<()> {
+    match leading_zeros(rest) == rest.len() {
+        true => Ok(()),
+        false => Err(Unreadable::because("it holds more than its sizes and counts account for")),
+    }
+}
+
 /// Text in which each byte that is not UTF-8 is written `\xNN`, so different names stay different.
 pub(crate) fn to_text(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use memchr::memmem;
 
 use super::plausible_count;
-use crate::bytes::{Fields, Parsed, Unreadable, before_nul, to_text};
+use crate::bytes::{Fields, Parsed, Unreadable, before_nul, only_padding, to_text};
+use crate::image::ELF_MAGIC;
 use crate::inventory::Runtime;
 use crate::target::{Label, Target};
 
@@ -77,6 +78,15 @@ impl Entry<'_> {
     }
 }
 
+/// Whether a table follows the magic, even a damaged one, rather than more of a program's strings.
+pub(crate) fn has_table(bytes: &[u8]) -> bool {
+    let is_small = |field| bytes.u64_at(field).is_ok_and(|number| number >> 40 == 0);
+    let kinds = [&b"host-"[..], b"hip-", b"hipv4-", b"hcc-", b"openmp-", b"sycl-", b"cuda-"];
+    let id = bytes.tail(56).unwrap_or_default();
+    kinds.iter().any(|kind| id.starts_with(kind))
+        && [24, 32, 40, 48].into_iter().filter(|&field| is_small(field)).count() >= 3
+}
+
 /// The table of a binary bundle, and the length it gives the bundle. Needs only the start.
 pub(crate) fn table(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, u64)> {
     if !bytes.starts_with(MAGIC) {
@@ -103,7 +113,36 @@ pub(crate) fn table(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, u64)> {
 /// The entries of the binary bundle that `bytes` starts with, and its length.
 pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
     let (entries, length) = table(bytes)?;
-    Ok((entries, bytes.slice(0, length)?.len()))
+    if entries.is_empty() {
+        return Err(Unreadable::because("it has no entries"));
+    }
+    let bundle = bytes.slice(0, length)?;
+    check_layout(&entries, bundle)?;
+    let hides_image = |entry: &Entry<'_>| {
+        entry.offset >= length && bytes.tail(entry.offset).is_ok_and(|it| it.starts_with(ELF_MAGIC))
+    };
+    if entries.iter().any(hides_image) {
+        return Err(Unreadable::because("an image lies where an entry claims to be empty"));
+    }
+    Ok((entries, bundle.len()))
+}
+
+/// A wrong count, size or offset leaves entries that overlap, or bytes that no entry accounts for.
+fn check_layout(entries: &[Entry<'_>], bundle: &[u8]) -> Parsed<()> {
+    let mut reached = 32;
+    for _ in entries {
+        reached += 24 + bundle.u64_at(reached + 16)?;
+    }
+    let mut extents: Vec<_> = entries.iter().map(|entry| (entry.offset, entry.size)).collect();
+    extents.retain(|&(_, size)| size > 0);
+    extents.sort_unstable();
+    extents.dedup();
+    for (offset, size) in extents {
+        let gap = offset.checked_sub(reached).ok_or(Unreadable::because("its entries overlap"))?;
+        only_padding(bundle.slice(reached, gap)?)?;
+        reached = offset + size;
+    }
+    Ok(())
 }
 
 /// The comment mark of a text bundle, which opens with its first start line.
@@ -128,7 +167,9 @@ pub(crate) fn parse_text<'a>(bytes: &'a [u8], comment: &[u8]) -> Parsed<Vec<Entr
         entries.push(Entry { id, offset: body as u64, size: (at - body) as u64 });
         plausible_count(entries.len() as u64)?;
     }
-    Ok(entries)
+    let last_id = entries.last().map(|entry| &entry.id);
+    let closing = bytes[at..].strip_prefix(&end_line[..]).map(|id| EntryId::new(id.trim_ascii()));
+    if closing.as_ref() == last_id { Ok(entries) } else { Err(Unreadable::TRUNCATED) }
 }
 
 #[cfg(test)]

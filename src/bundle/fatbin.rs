@@ -1,7 +1,7 @@
 //! NVIDIA fat binaries: a container header, then an entry per image.
 
 use super::{Stored, plausible_count};
-use crate::bytes::{Fields, Parsed, Unreadable, leading_zeros};
+use crate::bytes::{Fields, Parsed, Unreadable, only_padding};
 use crate::codec::Packed;
 use crate::inventory::{Codec, Image, Kind};
 use crate::target::{NvArch, Suffix, Target, Version};
@@ -72,6 +72,10 @@ impl<'a> Entry<'a> {
             _ => return Err(Unreadable::unknown("compression")),
         };
         let stream = self.payload.slice(0, compressed_size.into())?;
+        // A payload size that is too large would swallow the entries that follow.
+        only_padding(
+            self.payload.tail(u64::from(compressed_size).next_multiple_of(8)).unwrap_or_default(),
+        )?;
         Ok(Stored::Packed(Packed { codec, stream, size: self.header.u64_at(56)? }))
     }
 
@@ -117,9 +121,16 @@ impl<'a> Entry<'a> {
             ));
             rest = &rest[header.len()..];
         }
-        if leading_zeros(rest) < rest.len() {
-            return Err(Unreadable::because("its table of members holds more than it counts"));
-        }
-        Ok(members)
+        only_padding(rest)?;
+        let room = match self.stored()? {
+            Stored::Plain(bytes) => bytes.len() as u64,
+            Stored::Packed(packed) => packed.size,
+        };
+        let mut extents: Vec<_> = members.iter().map(|&(_, offset, size)| (offset, size)).collect();
+        extents.sort_unstable();
+        let end = extents.into_iter().try_fold(0, |reached, (offset, size): (u64, u64)| {
+            offset.checked_add(size).filter(|&end| offset >= reached && end <= room)
+        });
+        end.map(|_| members).ok_or(Unreadable::because("its members overlap or lie outside it"))
     }
 }

@@ -4,6 +4,7 @@ use memchr::memmem;
 
 use super::{Description, Part, Stored, plausible_count};
 use crate::bytes::{Fields, Parsed, Unreadable, to_text};
+use crate::image::NameAllowance;
 use crate::target::Target;
 
 /// How the marker ends, after `__acpp` or the older `__hipsycl`.
@@ -14,8 +15,10 @@ const DEEPEST_NODE: usize = 32;
 pub(crate) fn text_before(bytes: &[u8], at: usize) -> Option<&[u8]> {
     let before = &bytes[..at];
     let before = before.strip_suffix(b"__acpp").or_else(|| before.strip_suffix(b"__hipsycl"))?;
-    let is_text = |byte: &&u8| byte.is_ascii_graphic() || b" \n".contains(byte);
-    let text = &before[before.len() - before.iter().rev().take_while(is_text).count()..];
+    let is_text = |byte: u8| byte.is_ascii_graphic() || b" \n".contains(&byte);
+    // Never past an earlier marker, or a file full of them would be walked once for each.
+    let is_own = |&end: &usize| is_text(before[end - 1]) && !before[..end].ends_with(MARKER);
+    let text = &before[before.len() - (1..=before.len()).rev().take_while(is_own).count()..];
     let start = memmem::rfind(text, b"generator=").filter(|_| text.ends_with(b"\n"))?;
     Some(&text[start..])
 }
@@ -25,11 +28,12 @@ pub(crate) fn parse<'a>(text: &'a [u8], appendix: &'a [u8]) -> Parsed<(Vec<Part<
     let mut nodes: Vec<&[u8]> = Vec::new();
     let (mut kernels, mut binaries) = (Vec::new(), Vec::new());
     let (mut start, mut size) = (None, None);
+    let mut allowance = NameAllowance::for_bytes(text);
     for line in text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii) {
         let number = |key: &[u8]| to_text(line.strip_prefix(key)?).parse::<u64>().ok();
         if let Some(name) = line.strip_prefix(b"{.") {
             if nodes == [b"kernels"] {
-                kernels.push(name);
+                kernels.push(allowance.spend(name)?);
             }
             nodes.push(name);
         } else if line.starts_with(b"}.") && nodes.pop() == Some(b"__binary") {

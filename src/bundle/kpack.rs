@@ -13,7 +13,7 @@ pub(crate) const MAGIC: &[u8] = b"KPAK";
 /// Stands for a processor or family in a search path.
 pub(crate) const PLACEHOLDER: &str = "@GFXARCH@";
 /// Real indexes are under a megabyte, and parsing one takes many times its size.
-const LARGEST_INDEX: usize = 16 << 20;
+const LARGEST_INDEX: usize = 4 << 20;
 
 /// What a split library's `.rocm_kpack_ref` section says.
 #[derive(Clone, Debug, Deserialize)]
@@ -98,14 +98,16 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<Vec<(&str, Vec<Part<'_>>)>> {
     let mut bundles = Vec::new();
     for (key, targets) in index.toc {
         let library = key.rsplit_once('#').map_or(key, |(library, _)| library);
-        bundles.push((library, targets.into_iter().map(part).collect::<Parsed<_>>()?));
+        let mut parts: Vec<_> = targets.into_iter().map(part).collect::<Parsed<_>>()?;
+        parts.shrink_to_fit();
+        bundles.push((library, parts));
     }
     Ok(bundles)
 }
 
 fn frames(table: &[u8]) -> Parsed<Vec<&[u8]>> {
     let (mut frames, mut rest) = (Vec::new(), table.tail(4)?);
-    for _ in 0..(table.u32_at(0)? as usize).min(LARGEST_INDEX / 16) {
+    for _ in 0..(table.u32_at(0)? as usize).min(LARGEST_INDEX / 4) {
         let frame = rest.slice(4, rest.u32_at(0)?.into())?;
         rest = &rest[4 + frame.len()..];
         frames.push(frame);

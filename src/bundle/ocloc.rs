@@ -4,6 +4,7 @@ use object::read::archive::ArchiveFile;
 
 use super::plausible_count;
 use crate::bytes::{Parsed, to_text};
+use crate::image;
 use crate::target::{IntelIp, Target};
 
 pub(crate) const MAGIC: &[u8] = b"!<arch>\n";
@@ -20,6 +21,9 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<Archive<'_>> {
         let member = member?;
         let (name, data) = (to_text(member.name()), member.data(bytes)?);
         if name == "generic_ir" {
+            if data.starts_with(image::ELF_MAGIC) {
+                image::elf_extent(data)?;
+            }
             archive.has_generic_ir = true;
         } else if !name.starts_with("pad_") {
             // `64.12.60.7` or `64.bmg-g21`: the pointer size, then the device.

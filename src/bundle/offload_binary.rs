@@ -1,7 +1,7 @@
 //! LLVM's OffloadBinary, which the new offload driver puts in `.llvm.offloading`.
 
 use super::plausible_count;
-use crate::bytes::{Fields, Parsed, Unreadable, to_text};
+use crate::bytes::{Fields, Parsed, Unreadable, only_padding, to_text};
 use crate::host::offload_entries::runtime_of;
 use crate::inventory::Runtime;
 use crate::target::{Label, Target};
@@ -28,7 +28,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
         }
     };
     let binary = bytes.slice(0, bytes.u64_at(8)?)?;
-    let mut entries = Vec::new();
+    let (mut entries, mut end) = (Vec::new(), 0);
     for entry in
         binary.slice(binary.u64_at(16)?, count * ENTRY_BYTES)?.chunks_exact(ENTRY_BYTES as usize)
     {
@@ -49,7 +49,10 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
             Target::from_triple(&triple, &value(b"arch").unwrap_or_default()).unwrap_or_else(cpu)
         });
         let image = binary.slice(entry.u64_at(24)?, entry.u64_at(32)?)?;
+        end = end.max(entry.u64_at(24)? + image.len() as u64);
         entries.push(Entry { runtime: runtime_of(entry.u16_at(2)?), label, image });
     }
+    // The images come last.
+    only_padding(binary.tail(end)?)?;
     Ok((entries, binary.len()))
 }

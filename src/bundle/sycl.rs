@@ -18,11 +18,12 @@ const ASPECT_ESIMD: u32 = 53;
 /// Real tables have a few dozen sets, and each descriptor could name the same huge one.
 const MOST_PROPERTY_SETS: usize = 256;
 const MOST_REQUIREMENTS: usize = 256;
+const MOST_DESCRIPTORS: usize = 1 << 19;
 
 /// The address, version and target of everything that looks like a descriptor.
 ///
 /// Section names vary and PE cuts them short, so descriptors are found by their first eight bytes.
-pub(crate) fn descriptors(host: &Host<'_>) -> Vec<(u64, u8, Target)> {
+pub(crate) fn descriptors(host: &Host<'_>) -> Parsed<Vec<(u64, u8, Target)>> {
     let holds_pointers = |name: &[u8]| {
         name.is_empty()
             || [&b".data"[..], b".rdata", b".rodata", b".ldata", b".lrodata"]
@@ -44,10 +45,13 @@ pub(crate) fn descriptors(host: &Host<'_>) -> Vec<(u64, u8, Target)> {
                     target_at(host, address.wrapping_add(8))
                         .map(|target| (address, version, target)),
                 );
+                if found.len() > MOST_DESCRIPTORS {
+                    return Err(Unreadable::because("it has implausibly many SYCL descriptors"));
+                }
             }
         }
     }
-    found
+    Ok(found)
 }
 
 fn target_at(host: &Host<'_>, address: u64) -> Option<Target> {

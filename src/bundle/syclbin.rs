@@ -26,8 +26,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<Vec<Part<'_>>> {
         .slice((metadata_at + metadata.len() as u64).next_multiple_of(8), bytes.u64_at(32)?)?;
 
     let mut allowance = NameAllowance::for_bytes(bytes);
-    let mut text_of =
-        |record: &[u8]| allowance.spend(metadata.slice(record.u64_at(0)?, record.u64_at(8)?)?);
+    let text_of = |record: &[u8]| metadata.slice(record.u64_at(0)?, record.u64_at(8)?);
     let mut parts = Vec::new();
     for module in modules.chunks_exact(RECORD_BYTES as usize) {
         for (table, field) in [(ir, 16), (native, 24)] {
@@ -38,11 +37,11 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<Vec<Part<'_>>> {
                 .chunks_exact(RECORD_BYTES as usize)
             {
                 let image = binaries.slice(record.u64_at(16)?, record.u64_at(24)?)?;
-                let label = label(text_of(record)?);
+                let label = label(allowance.spend(text_of(record)?)?);
                 parts.push(Part::described(
                     Stored::Plain(image),
                     label,
-                    describe(text_of(module)?),
+                    describe(text_of(module)?, &mut allowance)?,
                 ));
                 plausible_count(parts.len() as u64)?;
             }
@@ -89,18 +88,18 @@ fn decode(value: &[u8]) -> Vec<u8> {
     bytes.split_off(bytes.len().min(8))
 }
 
-fn describe(text: &[u8]) -> Description<'_> {
+fn describe<'a>(text: &'a [u8], allowance: &mut NameAllowance) -> Parsed<Description<'a>> {
     let mut description = Description::default();
-    for (set, key, value) in properties(text) {
+    for (set, key, value) in properties(allowance.spend(text)?) {
         match set {
-            b"SYCL/kernel names" => description.kernels.push(key),
+            b"SYCL/kernel names" => description.kernels.push(allowance.spend(key)?),
             b"SYCL/device requirements" => {
                 add_requirement(&mut description.requires, key, &decode(value))
             }
             _ => {}
         }
     }
-    description
+    Ok(description)
 }
 
 fn label(text: &[u8]) -> Option<Target> {

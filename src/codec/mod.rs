@@ -58,7 +58,8 @@ impl<'a> Decoder<'a> {
     /// Decodes everything, and checks the size and any checksum.
     pub(crate) fn whole(self, packed: Packed<'_>) -> Parsed<Expanded<'a>> {
         let size = self.admit(packed.size)?;
-        self.expansion.charge(packed.size)?;
+        // A long stream can yield nothing, and any number of entries can point at it.
+        self.expansion.charge(packed.size.max(packed.stream.len() as u64))?;
         if size > Budget::LARGEST
             && let Some(spooled) = self.spool(packed)?
         {
@@ -117,9 +118,10 @@ impl<'a> Decoder<'a> {
         Ok(packed.stream.len() - reader.into_inner().len())
     }
 
-    fn admit(self, size: u64) -> Parsed<usize> {
+    /// Refuses a stated size that is past the limit.
+    pub(crate) fn admit(self, size: u64) -> Parsed<usize> {
         let limit = self.limits.image_bytes;
-        let admitted = usize::try_from(size).ok().filter(|_| size <= limit.min(1 << 48));
+        let admitted = usize::try_from(size).ok().filter(|_| size <= limit.min(1 << 40));
         let what = format_args!("claims to expand to {size} bytes");
         admitted.ok_or_else(|| Limits::refusal(what, "image-bytes", limit).into())
     }

@@ -6,12 +6,14 @@ pub(crate) mod offload_entries;
 mod pointers;
 pub(crate) mod registration;
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use object::LittleEndian as LE;
 use object::{Object, ObjectKind, ObjectSection, ObjectSegment, SectionFlags, SectionKind};
 
 use crate::bytes::{Fields, Parsed, Unreadable};
-use crate::image::{ELF_MAGIC, NameAllowance};
+use crate::image::{ELF_MAGIC, NameAllowance, check_elf_sections, kind_of};
 use crate::inventory::Format;
 
 /// Whether a file that starts with `head` is a host file, or what is left of one.
@@ -76,12 +78,14 @@ impl<'a> Host<'a> {
                 sections.push(Section { name: b"", address, bytes, holds: Holds::Data });
             }
         }
-        check_pe_trailers(&file, bytes)?;
+        check_tables(&file, bytes)?;
         let total: usize = sections.iter().map(|section| section.bytes.len()).sum();
         if total / 2 > bytes.len() {
             return Err(Unreadable::because("its sections overlap"));
         }
-        let is_loaded = |section: &Section<'_>| section.address != 0 || section.name.is_empty();
+        let is_loaded = |section: &Section<'_>| {
+            !section.bytes.is_empty() && (section.address != 0 || section.name.is_empty())
+        };
         let mut loaded: Vec<_> = sections.iter().copied().filter(is_loaded).collect();
         loaded.sort_by_key(|section| section.address);
         Ok(Self { bytes, sections, file, loaded, relocated: OnceLock::new() })
@@ -149,7 +153,10 @@ fn sections<'a>(file: &object::File<'a>, bytes: &'a [u8]) -> Parsed<Vec<Section<
     let mut found = Vec::new();
     for section in file.sections() {
         let (name, bytes) = (allowance.spend(section.name_bytes()?)?, section.data()?);
-        if bytes.is_empty() {
+        // An empty entry of a bundled object still claims its target.
+        let is_entry =
+            file.kind() == ObjectKind::Relocatable && name.starts_with(b"__CLANG_OFFLOAD");
+        if bytes.is_empty() && !is_entry {
             continue;
         }
         let is_table = [&b".debug"[..], b".zdebug", b".eh_frame", b".pdata", b".reloc", b".tgtsym"]
@@ -166,16 +173,50 @@ fn sections<'a>(file: &object::File<'a>, bytes: &'a [u8]) -> Parsed<Vec<Section<
         let address = pointers::address_of(file, &section);
         found.push(Section { name, address, bytes, holds });
     }
+    check_empty_entries(&found, bytes)?;
     Ok(found)
 }
 
-/// A PE file's sections are padded, and may be followed by a signature.
-fn check_pe_trailers(file: &object::File<'_>, bytes: &[u8]) -> Parsed<()> {
-    let object::File::Pe64(pe) = file else { return Ok(()) };
-    bytes.tail(pe.section_table().max_section_file_offset())?;
-    if let Some(signature) = pe.data_directory(object::pe::IMAGE_DIRECTORY_ENTRY_SECURITY) {
-        let (offset, size) = signature.address_range();
-        bytes.slice(offset.into(), size.into())?;
+/// An image that lies at an empty entry, and belongs to no other section, lost its size.
+fn check_empty_entries(sections: &[Section<'_>], file: &[u8]) -> Parsed<()> {
+    let (empty, filled): (Vec<&Section<'_>>, Vec<_>) =
+        sections.iter().partition(|it| it.bytes.is_empty());
+    let mut unclaimed: BTreeSet<_> = empty.iter().map(|section| section.address).collect();
+    for section in filled {
+        unclaimed.remove(&section.address);
+    }
+    match unclaimed.iter().any(|&at| file.slice(at, 20).ok().and_then(kind_of).is_some()) {
+        true => Err(Unreadable::because("an image lies where a section claims to be empty")),
+        false => Ok(()),
+    }
+}
+
+/// What `object` takes on trust: ELF's section table, and on Windows what follows the sections.
+fn check_tables(file: &object::File<'_>, bytes: &[u8]) -> Parsed<()> {
+    let symbols = |header: &object::pe::ImageFileHeader| {
+        (header.pointer_to_symbol_table.get(LE), u64::from(header.number_of_symbols.get(LE)) * 18)
+    };
+    let (offset, length) = match file {
+        object::File::Elf64(_) if file.is_little_endian() => return check_elf_sections(bytes),
+        object::File::Coff(coff) => symbols(coff.coff_header()),
+        object::File::CoffBig(coff) => {
+            let header = coff.coff_header();
+            let count = u64::from(header.number_of_symbols.get(LE));
+            (header.pointer_to_symbol_table.get(LE), count * 20)
+        }
+        object::File::Pe64(pe) => {
+            bytes.tail(pe.section_table().max_section_file_offset())?;
+            if let Some(signature) = pe.data_directory(object::pe::IMAGE_DIRECTORY_ENTRY_SECURITY) {
+                let (offset, size) = signature.address_range();
+                bytes.slice(offset.into(), size.into())?;
+            }
+            return Ok(());
+        }
+        _ => return Ok(()),
+    };
+    if offset != 0 {
+        let names = bytes.tail(u64::from(offset) + length)?;
+        names.slice(0, names.u32_at(0)?.into())?;
     }
     Ok(())
 }

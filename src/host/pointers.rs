@@ -47,11 +47,15 @@ impl<'a> Host<'a> {
         Some(address_of(&self.file, &section).wrapping_add(offset))
     }
 
+    /// Far above what real files have; tables that overlap could otherwise give billions.
+    pub(super) fn most_relocations(&self) -> usize {
+        (self.bytes.len() / 8).min((2 << 20) + self.bytes.len() / 64)
+    }
+
     /// Place and value of each pointer that is not already right in the file. lld leaves zeros there.
     fn relocate(&self) -> Vec<(u64, u64)> {
         let mut relocated = Vec::new();
-        // Tables that overlap could otherwise give billions.
-        let most = self.bytes.len() / 8;
+        let most = self.most_relocations();
         if self.is_object() {
             let relocations = self.file.sections().flat_map(|section| {
                 let base = address_of(&self.file, &section);

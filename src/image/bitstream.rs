@@ -9,6 +9,10 @@ const KEPT_OPERANDS: usize = 1 << 16;
 /// Real blocks define a few dozen abbreviations of a few dozen fields.
 const MOST_ABBREVIATION_FIELDS: u64 = 64;
 const MOST_ABBREVIATIONS: usize = 1024;
+/// Abbreviations let three bits stand for a record of 64 fields. Real blocks take several bytes a
+/// record, and most of a byte a field.
+const EFFORT_PER_BYTE: u64 = 4;
+const EFFORT_PER_RECORD: u64 = 8;
 
 #[derive(Clone, Copy)]
 enum Field {
@@ -33,12 +37,18 @@ pub(super) struct Block<'a> {
     bits: Bits<'a>,
     id_width: u32,
     abbreviations: Vec<Vec<Field>>,
+    /// Spent on the records so far.
+    effort: u64,
 }
 
 impl<'a> Block<'a> {
     /// What follows the magic number.
     pub(super) fn top_level(bytes: &'a [u8]) -> Self {
-        Self { bits: Bits { bytes, position: 0 }, id_width: 2, abbreviations: Vec::new() }
+        Self::new(bytes, 2)
+    }
+
+    fn new(bytes: &'a [u8], id_width: u32) -> Self {
+        Self { bits: Bits::new(bytes), id_width, abbreviations: Vec::new(), effort: 0 }
     }
 
     /// Whether too little is left for another block; only the top level has no end marker.
@@ -49,6 +59,13 @@ impl<'a> Block<'a> {
     /// The next record or nested block. A nested block is skipped unless the caller reads it.
     pub(super) fn next(&mut self, operands: &mut Vec<u64>) -> Parsed<Option<Entry<'a>>> {
         operands.clear();
+        let entry = self.entry(operands)?;
+        self.effort += EFFORT_PER_RECORD + operands.len() as u64;
+        let allowed = (self.bits.bytes.len() as u64 + 64) * EFFORT_PER_BYTE;
+        if self.effort <= allowed { Ok(entry) } else { Err(DAMAGED) }
+    }
+
+    fn entry(&mut self, operands: &mut Vec<u64>) -> Parsed<Option<Entry<'a>>> {
         loop {
             match self.bits.fixed(self.id_width)? {
                 0 => return Ok(None),
@@ -68,11 +85,11 @@ impl<'a> Block<'a> {
         let (id, id_width) = (self.bits.variable(8)?, self.bits.variable(4)?);
         self.bits.align();
         let words = self.bits.fixed(32)?;
-        let bits = Bits { bytes: self.bits.take_aligned(words * 4)?, position: 0 };
+        let bytes = self.bits.take_aligned(words * 4)?;
         if !(2..=32).contains(&id_width) {
             return Err(DAMAGED);
         }
-        Ok(Entry::Block(id, Self { bits, id_width: id_width as u32, abbreviations: Vec::new() }))
+        Ok(Entry::Block(id, Self::new(bytes, id_width as u32)))
     }
 
     fn define_abbreviation(&mut self) -> Parsed<()> {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use memchr::memmem;
 use object::LittleEndian as LE;
-use object::elf::{SHT_DYNSYM, SHT_NOTE, SHT_SYMTAB, STB_LOCAL, STT_FUNC, STT_OBJECT};
+use object::elf::{SHT_DYNSYM, SHT_HASH, SHT_NOTE, SHT_SYMTAB, STB_LOCAL, STT_FUNC, STT_OBJECT};
 
 use super::elf::{Elf, is_defined};
 use super::{Contents, Kernel, NameAllowance};
@@ -92,6 +92,11 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>, depth: Depth) -> Parsed<
     }
 
     let mut table = elf.symbols(SHT_DYNSYM)?;
+    if let Some(hash) = elf.sections().find(|section| section.sh_type.get(LE) == SHT_HASH)
+        && elf.data(hash)?.u32_at(4)? as usize != table.len()
+    {
+        return Err(Unreadable::because("its symbol table is not the size that its index says"));
+    }
     if table.is_empty() {
         table = elf.symbols(SHT_SYMTAB)?;
     }

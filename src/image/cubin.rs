@@ -14,6 +14,7 @@ use crate::target::{NvArch, Suffix, Target, Version};
 pub(super) const MACHINE: u16 = 190;
 const HEADER_BYTES: usize = 64;
 const IS_ENTRY: u8 = 0x10;
+const IS_CODE: u64 = 4;
 
 /// How both string tables open. The section names come first, and the symbol names right after.
 const STRING_TABLE_OPENING: &[u8] = b"\0.shstrtab\0.strtab\0.symtab\0";
@@ -55,6 +56,11 @@ pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
     let table = elf.symbols(SHT_SYMTAB)?;
     if table.is_empty() {
         return Err(Unreadable::because("it has no symbol table"));
+    }
+    // Each code section names its function's symbol, beside a register count.
+    let mut code = elf.sections().filter(|section| section.sh_flags.get(LE).0 & IS_CODE != 0);
+    if code.any(|section| (section.sh_info.get(LE) & 0xff_ffff) as usize >= table.len()) {
+        return Err(Unreadable::because("its symbol table lacks some of its functions"));
     }
     let mut allowance = NameAllowance::for_bytes(bytes);
     let mut kernels = Vec::new();

@@ -28,6 +28,7 @@ impl<'a> Elf<'a> {
         if sections.is_empty() {
             return Err(Unreadable::because("it has no section table"));
         }
+        check_sections(bytes)?;
         Ok(Self { bytes, header, sections })
     }
 
@@ -51,7 +52,16 @@ impl<'a> Elf<'a> {
     }
 
     pub(super) fn symbols(&self, kind: elf::SectionType) -> Parsed<SymbolTable<'a, Header>> {
-        Ok(self.sections.symbols(LE, self.bytes, kind)?)
+        let table = self.sections.symbols(LE, self.bytes, kind)?;
+        if let Some(first) = table.iter().next() {
+            let section = self.sections.section(table.section())?;
+            // The HSAIL finalizer gave the null symbol a name.
+            let is_null = object::bytes_of(first)[4..].iter().all(|&byte| byte == 0);
+            if !is_null || !stands_alone(self.header, self.sections.iter().as_slice(), section) {
+                return Err(Unreadable::because("its symbol table is damaged"));
+            }
+        }
+        Ok(table)
     }
 
     /// The bytes of the symbol at `index` of `table`.
@@ -84,6 +94,43 @@ impl<'a> Elf<'a> {
 
 pub(super) fn is_defined(symbol: &Symbol) -> bool {
     symbol.st_shndx.get(LE) != elf::SHN_UNDEF
+}
+
+/// Whether a table shares no byte with the headers or a section that lies elsewhere.
+fn stands_alone(header: &Header, sections: &[Section], table: &Section) -> bool {
+    let Some((start, size)) = table.file_range(LE) else { return false };
+    let headers =
+        [(0, size_of::<Header>() as u64), (header.e_shoff(LE), size_of_val(sections) as u64)];
+    // The size of an unused or vendor's section need not be room in the file.
+    let is_standard = |section: &&Section| (1..0x7000_0000).contains(&section.sh_type(LE).0);
+    let others = sections.iter().filter(is_standard).filter_map(|section| section.file_range(LE));
+    others.chain(headers).filter(|&other| other != (start, size)).all(|(offset, length)| {
+        length == 0
+            || offset.saturating_add(length) <= start
+            || offset >= start.saturating_add(size)
+    })
+}
+
+/// Refuses a section table that would parse, but with sections lost or under the wrong names.
+pub(crate) fn check_sections(bytes: &[u8]) -> Parsed<()> {
+    let header = Header::parse(bytes)?;
+    let sections = header.section_headers(LE, bytes)?;
+    let is_sound = if sections.is_empty() {
+        header.e_shoff(LE) == 0 && header.e_shnum(LE) == 0
+    } else {
+        let names = sections.get(header.section_strings_index(LE, bytes)?.0);
+        let names = names.ok_or(Unreadable::TRUNCATED)?;
+        let links_to_symbols = |section: &&Section| {
+            [elf::SHT_RELA, elf::SHT_REL, elf::SHT_GROUP].contains(&section.sh_type(LE))
+        };
+        matches!(names.data(LE, bytes)?, [0] | [0, .., 0])
+            && stands_alone(header, sections, names)
+            && sections
+                .iter()
+                .filter(links_to_symbols)
+                .all(|it| (it.sh_link(LE) as usize) < sections.len())
+    };
+    is_sound.then_some(()).ok_or(Unreadable::because("its section table is damaged"))
 }
 
 /// The length of the ELF image that `bytes` starts with.

@@ -3,7 +3,7 @@
 use object::LittleEndian as LE;
 
 use super::elf::Elf;
-use super::{Contents, Kernel, bitcode, spirv};
+use super::{Contents, Kernel, NameAllowance, bitcode, spirv};
 use crate::bytes::{Fields, Parsed, Unreadable, before_nul};
 use crate::inventory::{Body, Image, Kind};
 use crate::target::{IntelIp, Target};
@@ -94,12 +94,12 @@ pub(super) fn read_patch_tokens(bytes: &[u8], label: Option<Target>) -> Parsed<C
         3080 => Some("pvc"),
         _ => None,
     };
-    let mut kernels = Vec::new();
+    let (mut kernels, mut allowance) = (Vec::new(), NameAllowance::for_bytes(bytes));
     let mut rest = program.tail(28 + u64::from(program.u32_at(24)?))?;
     for _ in 0..program.u32_at(16)? {
         // After a checksum and a hash come the sizes of the name, the tokens and four heaps.
         let size = |field: u64| rest.u32_at(12 + 4 * field).map(u64::from);
-        let name = before_nul(rest.slice(40, size(0)?)?);
+        let name = allowance.spend(before_nul(rest.slice(40, size(0)?)?))?;
         if name != VOID_PROGRAM {
             let body = Some(Body::new(size(2)? as usize, None));
             kernels.push(Kernel { body, ..Kernel::named(name) });

@@ -14,7 +14,9 @@ use crate::bytes::{Fields, Parsed, Unreadable};
 use crate::inventory::{Body, Depth, Image, Kind};
 use crate::target::Target;
 pub(crate) use bitcode::{MAGIC as BITCODE_MAGIC, linker_symbols as bitcode_symbols};
-pub(crate) use elf::{MAGIC as ELF_MAGIC, extent as elf_extent};
+pub(crate) use elf::{
+    MAGIC as ELF_MAGIC, check_sections as check_elf_sections, extent as elf_extent,
+};
 
 /// What one image holds. Sizes, role and codec are for its wrapper to fill in.
 pub(crate) struct Contents<'a> {
@@ -82,18 +84,26 @@ pub(crate) fn read(
     }
 }
 
-/// Bounds the bytes of names looked up in a string table, where a crafted file could overlap a
-/// million of them.
+/// Bounds the time and memory that the names in some bytes cost, where a crafted file could overlap
+/// a million long ones or list a hundred million short ones.
 pub(crate) struct NameAllowance(usize);
 
 impl NameAllowance {
+    /// Several times the record that a caller keeps for a name.
+    const OVERHEAD: usize = 128;
+
     pub(crate) fn for_bytes(bytes: &[u8]) -> Self {
-        Self(bytes.len().saturating_mul(8))
+        let times = |factor: usize, more| bytes.len().saturating_mul(factor).saturating_add(more);
+        Self(times(8, 4 << 10).min(times(2, 64 << 20)))
+    }
+
+    pub(crate) fn is_exhausted(&self) -> bool {
+        self.0 == 0
     }
 
     pub(crate) fn spend<'a>(&mut self, name: &'a [u8]) -> Parsed<&'a [u8]> {
-        let left = self.0.checked_sub(name.len());
-        self.0 = left.ok_or(Unreadable::because("its names overlap far too much"))?;
-        Ok(name)
+        let left = self.0.checked_sub(name.len() + Self::OVERHEAD);
+        self.0 = left.unwrap_or(0);
+        left.map(|_| name).ok_or(Unreadable::because("it has implausibly many names for its size"))
     }
 }

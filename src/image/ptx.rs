@@ -1,16 +1,11 @@
 //! NVIDIA's virtual assembly, as text.
 
-use std::ops::Range;
+use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memmem};
 
-use memchr::{memchr, memchr2_iter, memmem, memrchr};
-
-use super::{Contents, Kernel};
+use super::{Contents, Kernel, NameAllowance};
 use crate::bytes::{Parsed, Unreadable, before_nul};
 use crate::inventory::{Body, Depth, Hollow, Image, Kind};
 use crate::target::{NvArch, Target, Version};
-
-/// No real line has this much before a directive; looking further would be quadratic.
-const LONGEST_LINE_START: usize = 1024;
 
 /// Skips white space and comments.
 fn skip_blank(mut text: &[u8]) -> &[u8] {
@@ -60,90 +55,87 @@ pub(super) fn read(bytes: &[u8], depth: Depth, thorough: bool) -> Parsed<Content
         return Ok(Contents { image, kernels: None });
     }
 
-    let comments = block_comments(text);
+    let mut allowance = NameAllowance::for_bytes(text);
     let mut kernels = Vec::new();
-    let mut starts = definitions(text, b".entry", &comments).peekable();
+    let mut starts = definitions(text, b".entry").peekable();
     while let Some(start) = starts.next() {
         let definition = &text[start..starts.peek().copied().unwrap_or(text.len())];
         let (name, rest) = word(word(definition).1);
         if !name.is_empty() {
             let body = if depth == Depth::Bodies { body(rest) } else { None };
-            kernels.push(Kernel { body, ..Kernel::named(name) });
+            kernels.push(Kernel { body, ..Kernel::named(allowance.spend(name)?) });
         }
     }
     image.device_functions = kernels.is_empty()
-        && definitions(text, b".func", &comments)
-            .any(|at| line_before(text, at).starts_with(b".visible"));
+        && definitions(text, b".func").any(|at| text[..at].trim_ascii_end().ends_with(b".visible"));
     Ok(Contents { image, kernels: Some(kernels) })
 }
 
-fn line_before(text: &[u8], at: usize) -> &[u8] {
-    let near = &text[at.saturating_sub(LONGEST_LINE_START)..at];
-    near[memrchr(b'\n', near).map_or(0, |newline| newline + 1)..].trim_ascii_start()
+/// Tells code from comments and strings, in one pass over the text however often it is asked.
+struct Lexer<'a> {
+    text: &'a [u8],
+    reached: usize,
 }
 
-fn is_in_line_comment_or_string(text: &[u8], at: usize) -> bool {
-    let line = line_before(text, at);
-    line.windows(2).any(|pair| pair == b"//")
-        || line.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
-}
-
-fn block_comments(text: &[u8]) -> Vec<Range<usize>> {
-    let mut comments: Vec<Range<usize>> = Vec::new();
-    for start in memmem::find_iter(text, b"/*") {
-        let is_nested = comments.last().is_some_and(|last| start < last.end);
-        if !is_nested && !is_in_line_comment_or_string(text, start) {
-            let length = memmem::find(&text[start + 2..], b"*/");
-            let comment = start..length.map_or(text.len(), |length| start + length + 4);
-            // Only a comment with a directive in it matters, and this keeps the list short.
-            comments.pop_if(|last| !text[last.clone()].contains(&b'.'));
-            comments.push(comment);
-        }
+impl<'a> Lexer<'a> {
+    fn new(text: &'a [u8]) -> Self {
+        Self { text, reached: 0 }
     }
-    comments
+
+    /// Positions must be asked about in ascending order.
+    fn is_code(&mut self, at: usize) -> bool {
+        while let Some(ahead) = self.text.get(self.reached..at) {
+            let Some(skipped) = memchr2(b'/', b'"', ahead) else {
+                self.reached = at;
+                return true;
+            };
+            let opened = &self.text[self.reached + skipped..];
+            let length = match opened {
+                [b'/', b'/', ..] => memchr(b'\n', opened),
+                [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/").map(|end| end + 4),
+                [b'"', rest @ ..] => memchr2(b'"', b'\n', rest).map(|end| end + 2),
+                _ => Some(1),
+            };
+            self.reached += skipped + length.unwrap_or(opened.len());
+        }
+        false
+    }
 }
 
 /// Where `directive` stands as a word of its own, outside comments and `.extern` declarations.
-fn definitions<'a>(
-    text: &'a [u8],
-    directive: &'static [u8],
-    comments: &'a [Range<usize>],
-) -> impl Iterator<Item = usize> + 'a {
+fn definitions<'a>(text: &'a [u8], directive: &'static [u8]) -> impl Iterator<Item = usize> + 'a {
+    let mut lexer = Lexer::new(text);
     memmem::find_iter(text, directive).filter(move |&at| {
-        let comment = comments.get(comments.partition_point(|comment| comment.end <= at));
-        text.get(at + directive.len()).is_some_and(u8::is_ascii_whitespace)
+        text.get(at + directive.len()).is_none_or(u8::is_ascii_whitespace)
             && (at == 0 || text[at - 1].is_ascii_whitespace() || b";}/".contains(&text[at - 1]))
-            && !line_before(text, at).trim_ascii_end().ends_with(b".extern")
-            && !is_in_line_comment_or_string(text, at)
-            && !comment.is_some_and(|comment| comment.contains(&at))
+            && !text[..at].trim_ascii_end().ends_with(b".extern")
+            && lexer.is_code(at)
     })
 }
 
-/// The length of the block that `text` opens with `{`.
-fn block_length(text: &[u8]) -> Option<usize> {
-    let mut depth = 0_usize;
-    let end = memchr2_iter(b'{', b'}', text).find(|&at| {
-        if !is_in_line_comment_or_string(text, at) {
-            depth = if text[at] == b'{' { depth + 1 } else { depth.saturating_sub(1) };
-        }
-        depth == 0
-    });
-    end.map(|end| end + 1)
+/// The position of each brace, and how many blocks are open after it.
+fn braces(text: &[u8]) -> impl Iterator<Item = (usize, usize)> {
+    let (mut lexer, mut depth) = (Lexer::new(text), 0_usize);
+    memchr2_iter(b'{', b'}', text).filter(move |&at| lexer.is_code(at)).map(move |at| {
+        depth = if text[at] == b'{' { depth + 1 } else { depth.saturating_sub(1) };
+        (at, depth)
+    })
 }
 
-/// Text has no length field, but it cannot end between an `.entry` and the end of its body.
+/// Text has no length field, but it cannot end inside a block or a declaration.
 fn is_complete(text: &[u8]) -> bool {
-    let comments = block_comments(text);
-    definitions(text, b".entry", &comments).last().is_none_or(|start| {
-        let open = memchr(b'{', &text[start..]);
-        open.and_then(|open| block_length(&text[start + open..])).is_some()
-    })
+    let (last_brace, depth) = braces(text).last().unwrap_or_default();
+    let tail = &text[last_brace..];
+    let mut lexer = Lexer::new(tail);
+    let tail = &tail[memchr_iter(b';', tail).filter(|&at| lexer.is_code(at)).last().unwrap_or(0)..];
+    let openings: [&[u8]; 4] = [b".visible", b".weak", b".entry", b".func"];
+    depth == 0 && openings.iter().all(|opening| definitions(tail, opening).next().is_none())
 }
 
 /// `None` for a forward declaration.
 fn body(after_name: &[u8]) -> Option<Body> {
     let block = &after_name[memchr(b'{', after_name)?..];
-    let length = block_length(block).unwrap_or(block.len());
+    let length = braces(block).find(|&(_, depth)| depth == 0).map_or(block.len(), |(at, _)| at + 1);
     let mut rest = &block[1..length];
     let hollow = loop {
         let (first, after) = word(rest);

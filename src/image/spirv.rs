@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Contents, Kernel};
+use super::{Contents, Kernel, NameAllowance};
 use crate::bytes::{Fields, Parsed, Unreadable};
 use crate::inventory::{Image, Kind};
 use crate::target::{Target, Version};
@@ -44,7 +44,7 @@ pub(super) fn read(
     let mut image = Image::new(target, Kind::Spirv);
     image.version = Some(Version::new(bytes.u8_at(6)?.into(), bytes.u8_at(5)?.into()));
     let mut rest = bytes.tail(HEADER_BYTES)?;
-    let mut kernels = Vec::new();
+    let (mut kernels, mut allowance) = (Vec::new(), NameAllowance::for_bytes(bytes));
     let mut awaited = HashSet::default();
     let (mut has_model, mut in_function) = (false, false);
     // Wrappers may pad a module with zeros.
@@ -57,7 +57,7 @@ pub(super) fn read(
             OP_MEMORY_MODEL => has_model = true,
             OP_ENTRY_POINT if operands.u32_at(0)? == MODEL_KERNEL => {
                 awaited.insert(operands.u32_at(4)?);
-                kernels.push(Kernel::named(operands.c_string(8)?));
+                kernels.push(Kernel::named(allowance.spend(operands.c_string(8)?)?));
             }
             OP_FUNCTION => {
                 image.device_functions = true;

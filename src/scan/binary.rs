@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::collector::ScannedFile;
 use super::containers::{Layout, Located, MOST_PROBLEMS};
 use super::decode::Reader;
-use super::names::NameTable;
+use super::names::{self, NameTable};
 use super::{Progress, ScanOptions, host_kernels, locate};
 use crate::bundle::sycl;
 use crate::bytes::{Parsed, Unreadable};
@@ -77,7 +77,9 @@ fn read_host<'a>(
     let asks_host = options.depth >= Depth::Host;
     let (host, mut facts) = Progress::time(&options.progress.locate_time, || {
         let host = Host::parse(bytes)?;
-        scanned.links = links::read(&host);
+        let links = links::read(&host);
+        names::charge(links.names(), layout.decoder)?;
+        scanned.links = links;
         let facts = locate::in_host(&host, &scanned.links, layout, asks_host || options.verify);
         Parsed::Ok((host, facts))
     })?;
@@ -85,7 +87,11 @@ fn read_host<'a>(
     if asks_host {
         binary.compiled_for = sycl::compiled_targets(&host);
         match Progress::time(&options.progress.host_time, || {
-            host_kernels::read(&host, &facts, &binary)
+            let kernels = host_kernels::read(&host, &facts, &binary)?;
+            if let HostKernels::Read { orphans, .. } = &kernels {
+                names::charge(orphans, layout.decoder)?;
+            }
+            Ok(kernels)
         }) {
             // With images lost to damage, their kernels would only look missing.
             Ok(kernels) if layout.problems.is_empty() => binary.host_kernels = kernels,

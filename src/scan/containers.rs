@@ -151,6 +151,7 @@ impl<'a> Layout<'a> {
                 parts,
                 linked_into: None,
             }),
+            Err(_) if self.has_given_up() => {}
             Err(refusal) => self.problems.push(refusal),
         }
     }

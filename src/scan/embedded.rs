@@ -58,7 +58,7 @@ fn is_promising(mark: Mark, bytes: &[u8]) -> bool {
         Mark::Fatbin => {
             bytes.u16_at(18) == Ok(0x0101) && bytes.u64_at(8).is_ok_and(|size| size >= 64)
         }
-        Mark::Bundle => bytes.u64_at(24).is_ok_and(|count| (1..=0xffff).contains(&count)),
+        Mark::Bundle => clang::has_table(bytes),
         Mark::CompressedBundle => {
             compressed::is_compressed(bytes) && matches!(bytes.u16_at(4), Ok(1..=3))
         }
@@ -151,12 +151,17 @@ pub(super) fn add_units<'a>(
                 }
             }
             // These are too particular to be an accident, so they are damage.
-            Some(Err(problem))
-                if matches!(mark, Mark::Fatbin | Mark::Hcf) || names_a_target(mark, bytes) =>
-            {
+            Some(Err(problem)) if matches!(mark, Mark::Fatbin | Mark::Bundle | Mark::Hcf) => {
                 layout.report(bytes, problem);
             }
-            Some(Err(_)) | None => false_starts += 1,
+            Some(Err(_)) => {
+                false_starts += 1;
+                if let Err(refusal) = layout.decoder.expansion.charge(walked(mark, bytes)) {
+                    layout.problems.push(refusal.into());
+                    break;
+                }
+            }
+            None => false_starts += 1,
         }
         if false_starts > MOST_FALSE_STARTS {
             layout.problems.push(Unreadable::because(
@@ -172,9 +177,9 @@ pub(super) fn add_units<'a>(
     taken
 }
 
-/// Whether a bundle that does not parse at least has a table of well-formed IDs.
-fn names_a_target(mark: Mark, bytes: &[u8]) -> bool {
-    mark == Mark::Bundle && clang::table(bytes).is_ok()
+/// The most that it can cost to rule out a look-alike. Some formats end only where a walk does.
+fn walked(mark: Mark, bytes: &[u8]) -> u64 {
+    if matches!(mark, Mark::Spirv | Mark::CompressedBundle) { bytes.len() as u64 } else { 0 }
 }
 
 fn hcf_parts<'a>(text: &'a [u8], from_marker: &'a [u8]) -> Parsed<(Contained<'a>, usize)> {

@@ -6,6 +6,7 @@ use super::locate::HostFacts;
 use super::wrappers;
 use crate::bytes::{Parsed, to_text};
 use crate::host::{Host, literals, offload_entries, registration};
+use crate::image::NameAllowance;
 use crate::inventory::{Binary, HostKernels, KernelId, Kernels, Role, Runtime};
 
 pub(super) fn read(host: &Host<'_>, facts: &HostFacts<'_>, binary: &Binary) -> Parsed<HostKernels> {
@@ -33,7 +34,10 @@ pub(super) fn read(host: &Host<'_>, facts: &HostFacts<'_>, binary: &Binary) -> P
         offload_entries::kernels(host).map_err(|error| error.within("offload entries"))?;
     if facts.is_sycl || has_runtime(Runtime::Sycl) {
         let names = facts.plain_data.iter().flat_map(|data| literals::sycl_kernel_names(data));
-        asked.extend(names.map(|name| (Runtime::Sycl, name)));
+        let mut allowance = NameAllowance::for_bytes(host.bytes);
+        for name in names {
+            asked.push((Runtime::Sycl, allowance.spend(name)?));
+        }
     }
     if let Some((runtime, _)) =
         registering.filter(|(runtime, _)| asked.iter().all(|(other, _)| other != runtime))

@@ -115,12 +115,12 @@ pub(super) fn in_host<'a>(
     }
     layout.units.sort_by_key(|unit| unit.offset);
 
-    let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
-    if (check_wrappers || has_copies) && host.has_plain_pointers() {
-        wrappers::follow(host, layout);
-    }
     let reference =
         host.sections_named(b".rocm_kpack_ref").chain(host.sections_named(b".kpackrf")).next();
+    let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
+    if (check_wrappers || has_copies) && host.has_plain_pointers() {
+        wrappers::follow(host, reference.is_some(), layout);
+    }
     match reference.map(|section| kpack::parse_reference(section.bytes)) {
         Some(Ok(reference)) => facts.kpack = Some(reference),
         Some(Err(problem)) => layout.problems.push(problem.within("kpack reference")),
@@ -130,9 +130,10 @@ pub(super) fn in_host<'a>(
 }
 
 /// `ranges` with the parts that `holes` cover cut out. All are slices of one file.
-fn without<'a>(ranges: impl Iterator<Item = &'a [u8]>, holes: &mut [&'a [u8]]) -> Vec<&'a [u8]> {
+fn without<'a>(ranges: impl Iterator<Item = &'a [u8]>, holes: &mut Vec<&'a [u8]>) -> Vec<&'a [u8]> {
     let start = |bytes: &[u8]| bytes.as_ptr().addr();
-    holes.sort_by_key(|hole| start(hole));
+    holes.sort_by_key(|hole| (start(hole), std::cmp::Reverse(hole.len())));
+    holes.dedup_by_key(|hole| start(hole));
     let mut left = Vec::new();
     for mut rest in ranges {
         let (first, end) =
@@ -167,7 +168,10 @@ fn uses_sycl(host: &Host<'_>, links: &Links) -> bool {
 
 /// Gives the bytes of the images.
 fn add_sycl_descriptors<'a>(host: &Host<'a>, layout: &mut Layout<'a>) -> Vec<&'a [u8]> {
-    let descriptors = sycl::descriptors(host);
+    let descriptors = sycl::descriptors(host).unwrap_or_else(|problem| {
+        layout.problems.push(problem);
+        Vec::new()
+    });
     let listed = sycl::listed_images(host);
     if descriptors.len() < listed {
         let found = descriptors.len();

@@ -16,6 +16,15 @@ const SHARDS: usize = 16;
 const WEIGHT: usize = 4;
 const OVERHEAD_BYTES: usize = 64;
 
+/// Counts names that are kept against the expansion limit.
+pub(super) fn charge(
+    names: impl IntoIterator<Item: AsRef<str>>,
+    decoder: Decoder<'_>,
+) -> Parsed<()> {
+    let weights = names.into_iter().map(|name| name.as_ref().len() * WEIGHT + OVERHEAD_BYTES);
+    Ok(decoder.expansion.charge(weights.sum::<usize>() as u64)?)
+}
+
 #[derive(Default)]
 pub(super) struct NameTable {
     shards: [Mutex<HashMap<Box<str>, KernelId>>; SHARDS],
@@ -40,7 +49,7 @@ impl NameTable {
         if id >= limits.names.min(KernelId::MAX.into()) {
             return Err(Limits::refusal("too many kernel names", "names", limits.names).into());
         }
-        decoder.expansion.charge((name.len() * WEIGHT + OVERHEAD_BYTES) as u64)?;
+        charge([&name], decoder)?;
         names.insert(name.into(), id as KernelId);
         Ok(id as KernelId)
     }

@@ -12,8 +12,8 @@ const HIP_MAGIC: [u8; 4] = *b"FPIH";
 const VERSION_LINKED: u32 = 2;
 
 /// Pairs relocatable copies with their linked unit, and reports a registered container that the
-/// walk did not find. The units must be in file order.
-pub(super) fn follow<'a>(host: &Host<'a>, layout: &mut Layout<'a>) {
+/// walk did not find. The units must be in file order. A split library keeps its code elsewhere.
+pub(super) fn follow<'a>(host: &Host<'a>, is_split: bool, layout: &mut Layout<'a>) {
     let was_clean = layout.problems.is_empty();
     let mut copies_left = layout.units.len();
     for section in SECTIONS.iter().flat_map(|name| host.sections_named(name)) {
@@ -22,15 +22,19 @@ pub(super) fn follow<'a>(host: &Host<'a>, layout: &mut Layout<'a>) {
             if !word.starts_with(&CUDA_MAGIC) && !word.starts_with(&HIP_MAGIC) {
                 continue;
             }
-            // Code that is linked later, or kept in another file, leads nowhere.
-            let Ok(container) = pointee(host, address.wrapping_add(8)) else { continue };
-            let Some(unit) = unit_at(layout, container) else {
-                if was_clean
-                    && !layout.has_given_up()
-                    && !container.starts_with(crate::bundle::clang::MAGIC)
-                {
+            // Code that is linked later has no address yet.
+            if host.pointer(address.wrapping_add(8)) == Ok(0) {
+                continue;
+            }
+            let container = pointee(host, address.wrapping_add(8)).ok();
+            let Some(unit) = container.and_then(|container| unit_at(layout, container)) else {
+                let is_excused = match container {
+                    Some(container) => container.starts_with(crate::bundle::clang::MAGIC),
+                    None => is_split,
+                };
+                if was_clean && !layout.has_given_up() && !is_excused {
                     layout.report(
-                        container,
+                        container.unwrap_or(word),
                         Unreadable::because("registered device code is damaged or missing"),
                     );
                 }

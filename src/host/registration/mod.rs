@@ -7,13 +7,15 @@ mod aarch64;
 mod relocations;
 mod x86_64;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use foldhash::HashMap;
 use object::{Architecture, Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 use rayon::prelude::*;
 
 use super::literals::is_name_byte;
 use super::{Holds, Host};
-use crate::bytes::Fields;
+
 use crate::image::NameAllowance;
 
 const REGISTRARS: [&[u8]; 2] = [b"__cudaRegisterFunction", b"__hipRegisterFunction"];
@@ -34,9 +36,10 @@ pub(crate) fn registered_kernels<'a>(
     host: &Host<'a>,
     is_kernel: &(dyn Fn(&[u8]) -> bool + Sync),
 ) -> Result<Vec<&'a [u8]>, String> {
+    let names = Names { host, allowance: NameAllowance::for_bytes(host.bytes).into() };
     let find_calls = match host.file.architecture() {
         Architecture::X86_64 | Architecture::Aarch64 if host.is_object() => {
-            return Ok(relocations::registered_kernels(host));
+            return names.complete(relocations::registered_kernels(host, &names));
         }
         Architecture::X86_64 => x86_64::calls,
         Architecture::Aarch64 => aarch64::calls,
@@ -51,19 +54,16 @@ pub(crate) fn registered_kernels<'a>(
     let calls: Vec<(u64, &[u8])> = chunks
         .into_par_iter()
         .flat_map_iter(|(section, start)| {
-            let mut allowance = NameAllowance::for_bytes(host.bytes);
             let range = start..section.bytes.len().min(start + CHUNK_BYTES);
-            let named = find_calls(host, section, range).into_iter().filter_map(|call| {
-                Some((
-                    call.callee,
-                    call.arguments.iter().find_map(|&address| name_at(host, address))?,
-                ))
-            });
-            named.take_while(move |(_, name)| allowance.spend(name).is_ok())
+            let calls =
+                if names.is_exhausted() { Vec::new() } else { find_calls(host, section, range) };
+            calls.into_iter().filter_map(|call| {
+                Some((call.callee, call.arguments.iter().find_map(|&address| names.at(address))?))
+            })
         })
         .collect();
 
-    let mut registrars = named_registrars(host);
+    let mut registrars = named_registrars(host, &names);
     if registrars.is_empty() {
         let mut votes: HashMap<u64, usize> = HashMap::default();
         for (callee, _) in calls.iter().filter(|(_, name)| is_kernel(name)) {
@@ -77,22 +77,53 @@ pub(crate) fn registered_kernels<'a>(
         );
     }
     let registered = calls.into_iter().filter(|(callee, _)| registrars.contains(callee));
-    Ok(registered.map(|(_, name)| name).collect())
+    names.complete(registered.map(|(_, name)| name).collect())
 }
 
-/// The identifier that lies at an address in the file's data.
-fn name_at<'a>(host: &Host<'a>, address: u64) -> Option<&'a [u8]> {
-    host.section_at(address).filter(|section| section.holds == Holds::Data)?;
-    let text = host.at(address).ok()?;
-    let length = text.iter().take(1 << 20).take_while(|&&byte| is_name_byte(byte)).count();
-    (length > 0 && text.u8_at(length as u64) == Ok(0)).then(|| &text[..length])
+/// Looks names up within one allowance, since any number of calls can point at one long string.
+struct Names<'h, 'a> {
+    host: &'h Host<'a>,
+    allowance: Mutex<NameAllowance>,
+}
+
+impl<'a> Names<'_, 'a> {
+    fn allowance(&self) -> MutexGuard<'_, NameAllowance> {
+        self.allowance.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_exhausted(&self) -> bool {
+        self.allowance().is_exhausted()
+    }
+
+    /// The identifier that lies at an address in the file's data.
+    fn at(&self, address: u64) -> Option<&'a [u8]> {
+        let section = self.host.section_at(address);
+        section.filter(|section| section.holds == Holds::Data && !self.is_exhausted())?;
+        let text = self.host.at(address).ok()?;
+        let length = text.iter().take_while(|&&byte| is_name_byte(byte)).count();
+        let name = self.allowance().spend(text.get(..length).filter(|_| length > 0)?).ok()?;
+        (text.get(length) == Some(&0)).then_some(name)
+    }
+
+    /// The name of a symbol that another file defines.
+    fn imported(&self, symbol: &object::Symbol<'a, '_>) -> Option<&'a [u8]> {
+        let name = (symbol.is_undefined() && !self.is_exhausted()).then(|| symbol.name_bytes());
+        self.allowance().spend(name?.ok()?).ok()
+    }
+
+    fn complete(&self, found: Vec<&'a [u8]>) -> Result<Vec<&'a [u8]>, String> {
+        match self.is_exhausted() {
+            true => Err("its code refers to implausibly many names".to_owned()),
+            false => Ok(found),
+        }
+    }
 }
 
 /// The registrars' import slots, where the file names them.
-fn named_registrars(host: &Host<'_>) -> Vec<u64> {
+fn named_registrars<'a>(host: &Host<'a>, names: &Names<'_, 'a>) -> Vec<u64> {
     let Some(symbols) = host.file.dynamic_symbol_table() else { return Vec::new() };
-    let is_registrar = |symbol: &object::Symbol<'_, '_>| {
-        symbol.is_undefined() && symbol.name_bytes().is_ok_and(|name| REGISTRARS.contains(&name))
+    let is_registrar = |symbol: &object::Symbol<'a, '_>| {
+        names.imported(symbol).is_some_and(|name| REGISTRARS.contains(&name))
     };
     let imported: Vec<_> =
         symbols.symbols().filter(is_registrar).map(|symbol| symbol.index()).take(4).collect();
@@ -100,7 +131,7 @@ fn named_registrars(host: &Host<'_>) -> Vec<u64> {
         return Vec::new();
     }
     let relocations =
-        host.file.dynamic_relocations().into_iter().flatten().take(host.bytes.len() / 8);
+        host.file.dynamic_relocations().into_iter().flatten().take(host.most_relocations());
     relocations
         .filter(|(_, relocation)| matches!(relocation.target(), RelocationTarget::Symbol(index) if imported.contains(&index)))
         .map(|(slot, _)| slot)

@@ -1,21 +1,23 @@
 //! In an object file, relocations name the registrar and point at each kernel's name.
 
+use foldhash::HashMap;
 use object::{
     Architecture, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SectionKind,
 };
 
-use super::{REGISTRARS, name_at};
+use super::{Names, REGISTRARS};
 use crate::bytes::Fields;
 use crate::host::Host;
-use crate::image::NameAllowance;
 
 /// A call has a handful of relocated arguments: the handle, the stub, and the name twice.
 const REACH: usize = 10;
 
-pub(super) fn registered_kernels<'a>(host: &Host<'a>) -> Vec<&'a [u8]> {
-    let mut allowance = NameAllowance::for_bytes(host.bytes);
-    let mut relocations_left = host.bytes.len() / 8;
-    let mut names = Vec::new();
+pub(super) fn registered_kernels<'a>(host: &Host<'a>, names: &Names<'_, 'a>) -> Vec<&'a [u8]> {
+    let imported =
+        |symbol: object::Symbol<'a, '_>| Some((symbol.index(), names.imported(&symbol)?));
+    let imports: HashMap<_, _> = host.file.symbols().filter_map(imported).collect();
+    let mut relocations_left = host.most_relocations();
+    let mut registered = Vec::new();
     for section in host.file.sections().filter(|section| section.kind() == SectionKind::Text) {
         let mut relocations: Vec<_> = section.relocations().take(relocations_left).collect();
         relocations_left -= relocations.len();
@@ -23,25 +25,21 @@ pub(super) fn registered_kernels<'a>(host: &Host<'a>) -> Vec<&'a [u8]> {
         let code = section.data().unwrap_or_default();
         let mut previous_call = 0;
         for (index, (_, relocation)) in relocations.iter().enumerate() {
-            let Some(callee) = imported_name(host, relocation) else { continue };
+            let RelocationTarget::Symbol(symbol) = relocation.target() else { continue };
+            let Some(&callee) = imports.get(&symbol) else { continue };
             if REGISTRARS.contains(&callee.strip_prefix(b"__imp_").unwrap_or(callee)) {
                 let mut arguments = relocations[previous_call..index].iter().rev().take(REACH);
                 let name = arguments.find_map(|(offset, argument)| {
-                    name_at(host, target(host, code, *offset, argument)?)
+                    names.at(target(host, code, *offset, argument)?)
                 });
-                names.extend(name.and_then(|name| allowance.spend(name).ok()));
+                registered.extend(name);
             }
             if callee.starts_with(b"__cuda") || callee.starts_with(b"__hip") {
                 previous_call = index;
             }
         }
     }
-    names
-}
-
-fn imported_name<'a>(host: &Host<'a>, relocation: &Relocation) -> Option<&'a [u8]> {
-    let RelocationTarget::Symbol(index) = relocation.target() else { return None };
-    host.file.symbol_by_index(index).ok().filter(ObjectSymbol::is_undefined)?.name_bytes().ok()
+    registered
 }
 
 fn target(host: &Host<'_>, code: &[u8], offset: u64, relocation: &Relocation) -> Option<u64> {

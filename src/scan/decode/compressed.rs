@@ -2,7 +2,7 @@
 
 use super::{Context, Reader, unnamed};
 use crate::bundle::{clang, compressed};
-use crate::bytes::Parsed;
+use crate::bytes::{Parsed, only_padding};
 use crate::codec::{Packed, Step};
 use crate::inventory::{Format, Kind};
 use crate::scan::containers::{admit_images, bundle_parts};
@@ -25,7 +25,10 @@ impl Reader<'_> {
             }
             let entries = match clang::text_comment(&bytes) {
                 Some(comment) => clang::parse_text(&bytes, comment)?,
-                None => clang::parse(&bytes)?.0,
+                None => {
+                    let (entries, length) = clang::parse(&bytes)?;
+                    only_padding(&bytes[length..]).map(|()| entries)?
+                }
             };
             let parts = bundle_parts(&entries, &bytes)?;
             this.decoded.runtime = parts.first().and_then(|(runtime, _)| *runtime);

@@ -167,6 +167,7 @@ impl<'a> Reader<'a> {
         size: u64,
         context: Context<'_>,
     ) -> Parsed<()> {
+        self.decoder.admit(size)?;
         (image.bytes, image.stored_bytes, image.role) = (size, size, self.unit.role);
         let mut requires = Requirements::default();
         let mut kernels = kernels;

@@ -2,7 +2,7 @@
 
 use super::{Context, Reader, unnamed};
 use crate::bundle::{Part, Payload, Stored, ocloc, syclbin};
-use crate::bytes::{Parsed, Unreadable, leading_zeros};
+use crate::bytes::{Parsed, Unreadable, only_padding};
 use crate::image::{self, Contents, listing, ptx};
 use crate::inventory::{Format, Kind};
 use crate::scan::containers::container;
@@ -44,18 +44,17 @@ impl Reader<'_> {
 
     /// An image or another wrapper, told apart by content.
     fn bytes(&mut self, bytes: &[u8], context: Context<'_>) -> Parsed<()> {
+        // Any number of entries can point at the same bytes.
+        self.decoder.expansion.charge(bytes.len() as u64)?;
         if let Some(kind) = image::kind_of(bytes) {
             let thorough = self.options.verify || self.format == Format::Image;
-            self.decoder.expansion.charge(bytes.len() as u64)?;
             let contents = image::read(bytes, kind, context.label, self.options.depth, thorough);
             let contents = contents.map_err(|error| error.within(kind))?;
             return contents.map_or(Ok(()), |contents| self.add_bytes(contents, bytes, context));
         }
         if let Some(parsed) = container(bytes, self.decoder) {
             let (parts, length) = parsed?;
-            if length + leading_zeros(&bytes[length..]) < bytes.len() {
-                return Err(Unreadable::because("it holds more than its container accounts for"));
-            }
+            only_padding(&bytes[length..])?;
             return self.parts(
                 parts.into_iter().map(|(_, part)| part),
                 Context { label: None, ..context },
