@@ -1,19 +1,26 @@
 //! Tests that drive the program and the library as users do. One binary, since each one links slowly.
 
+#[cfg(unix)]
 mod build_dir;
 mod bundler;
 mod bundler_by_tool;
 mod cli;
+mod crafted;
+mod damage;
 mod diff;
 mod driver;
 mod extract;
+mod fields;
 mod init;
 #[cfg(unix)]
 mod integrations;
+mod limits;
 mod listing;
+mod mutations;
 mod packages;
 mod packages_by_tools;
 mod policy;
+mod regressions;
 mod reports;
 mod rules;
 mod schema;

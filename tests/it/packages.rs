@@ -1,9 +1,5 @@
 //! Packaging changes nothing but the path, and what is broken never passes.
 
-#[path = "../../src/package/tests/build.rs"]
-#[allow(dead_code, reason = "the unit tests use the rest")]
-mod build;
-
 use std::fs;
 use std::path::Path;
 
@@ -12,7 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use self::build::{DEFLATE, PACKERS, gzip, tar, zip};
-use crate::support::{self, fatscope, testdata};
+use crate::support::{self, fatscope, packers as build, testdata};
 
 pub const LIBRARY: &str = "cuda/healthy.so";
 const FIXTURES: [&str; 5] = [

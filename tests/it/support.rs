@@ -1,6 +1,12 @@
 #![allow(dead_code)]
 
+#[path = "../../src/package/tests/build.rs"]
+#[allow(dead_code, reason = "the unit tests use the rest")]
+pub mod packers;
+
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
 
 use assert_cmd::Command;
 use serde_json::Value;
@@ -109,4 +115,53 @@ pub fn compiled_fixtures() -> Vec<PathBuf> {
     }
     files.sort();
     files
+}
+
+/// A run in 512 MiB of heap, where the system can say so. A hang or a signal gives status -1.
+pub fn run_confined(arguments: &[&str]) -> Run {
+    let mut command = fatscope();
+    if cfg!(unix) {
+        let script = r#"ulimit -d 524288; ulimit -t 60; exec "$0" "$@""#;
+        command = Command::new("sh");
+        command.current_dir(testdata("")).args(["-c", script, env!("CARGO_BIN_EXE_fatscope")]);
+    }
+    let output = command.args(arguments).timeout(Duration::from_secs(1800)).output().unwrap();
+    Run {
+        status: output.status.code().unwrap_or(-1),
+        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    }
+}
+
+/// The name and bytes of every file in `testdata/` that holds device code or asks for some.
+pub fn fixtures() -> &'static [(String, Vec<u8>)] {
+    static FIXTURES: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
+        let root = testdata("");
+        let inventory = fatscope::scan(&[&root], &fatscope::Policy::default().scan_options());
+        let mut paths: Vec<_> = inventory.binaries.iter().map(|binary| &binary.path[0]).collect();
+        paths.dedup();
+        assert!(paths.len() > 200, "only {} fixtures were found", paths.len());
+        let fixture = |path: &String| {
+            let name = Path::new(path).strip_prefix(&root).unwrap().to_str().unwrap();
+            (name.replace('\\', "/"), std::fs::read(path).unwrap())
+        };
+        paths.into_iter().map(fixture).collect()
+    });
+    &FIXTURES
+}
+
+/// SplitMix64, so that a seed gives the same numbers whatever the dependencies' versions.
+pub struct Random(u64);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(seed)
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((mixed ^ mixed >> 31) % bound as u64) as usize
+    }
 }
