@@ -33,6 +33,10 @@ mod report;
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
+
 pub use check::{Finding, Level, Report, Rule, Verdict};
 pub use inventory::{Binary, Depth, Image, Inventory, Kernels, Kind, Problem, Role, Unit};
 pub use limits::Limits;

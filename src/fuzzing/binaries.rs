@@ -1,0 +1,81 @@
+//! Images, the codecs and wrappers around them, and host files.
+
+use super::{limits, scan_at, scan_bytes, use_one_thread, write_packaged};
+use crate::bundle::{clang, hcf, kpack, ocloc, sycl};
+use crate::codec::{Decoder, Packed, Step};
+use crate::host::{Host, offload_entries, registration};
+use crate::image::{self, NameAllowance, cubin, spirv};
+use crate::inventory::{Codec, Depth, Kind};
+use crate::storage::{Budget, Quota};
+
+fn read_as(bytes: &[u8], kind: Kind) {
+    let label = "gfx90a".parse().ok();
+    let _ = image::read(bytes, kind, label, Depth::Names, false);
+    let _ = image::read(bytes, kind, None, Depth::Bodies, true);
+}
+
+/// Cubins, PTX, AMD code objects and Intel's ELF containers.
+pub fn images(bytes: &[u8]) {
+    let _ = cubin::read_start(bytes);
+    if let Some(kind) = image::kind_of(bytes) {
+        read_as(bytes, kind);
+    }
+}
+
+/// LLVM bitcode and SPIR-V.
+pub fn ir(bytes: &[u8]) {
+    if bytes.starts_with(spirv::MAGIC) {
+        assert!(spirv::extent(bytes).unwrap_or(0) <= bytes.len());
+        read_as(bytes, Kind::Spirv);
+    } else {
+        read_as(bytes, Kind::Bitcode);
+    }
+}
+
+/// A byte that names the codec, three that state the size, and the stream.
+pub fn codecs(bytes: &[u8]) {
+    let &[codec, low, middle, high, ref stream @ ..] = bytes else { return };
+    let codec = [Codec::Lz4, Codec::Zlib, Codec::Zstd][usize::from(codec) % 3];
+    let size = u32::from_le_bytes([low, middle, high & 0x1f, 0]) as usize;
+    let packed = Packed { codec, stream, size: size as u64 };
+    let (limits, budget) = (limits(), Budget::default());
+    let quota = Quota::new(&limits);
+    let decoder = Decoder { budget: &budget, expansion: &quota.for_file(0), limits: &limits };
+    let start = decoder.start(packed, |start| match start.len() < size / 2 {
+        true => Ok(Step::Need(start.len() * 2)),
+        false => Ok(Step::Done(start.to_vec())),
+    });
+    if let (Ok(Some(start)), Ok(whole)) = (start, decoder.whole(packed)) {
+        assert!(whole.starts_with(&start), "stopping early gave other bytes");
+    }
+    if codec != Codec::Lz4 {
+        assert!(decoder.stream_length(packed).unwrap_or(0) <= stream.len());
+    }
+}
+
+/// Every wrapper. Those that cannot stand alone as a file are called directly.
+pub fn bundles(bytes: &[u8]) {
+    if bytes.starts_with(ocloc::MAGIC) {
+        let _ = ocloc::parse(bytes);
+    } else if let Some(at) = memchr::memmem::find(bytes, hcf::MARKER) {
+        let appendix = &bytes[at + hcf::MARKER.len()..];
+        let _ = hcf::text_before(bytes, at).map(|text| hcf::parse(text, appendix));
+    } else if kpack::parse_reference(bytes).is_err() {
+        let _ = clang::EntryId::new(bytes).target();
+        scan_bytes(bytes);
+    }
+}
+
+/// ELF, PE and COFF, with their tables, SYCL descriptors and registration code.
+pub fn host(bytes: &[u8]) {
+    use_one_thread();
+    let Ok(host) = Host::parse(bytes) else { return };
+    // A scan reads these only where it finds signs of their runtime.
+    let _ = offload_entries::kernels(&host);
+    let _ = registration::registered_kernels(&host, &|_| true);
+    let mut allowance = NameAllowance::for_bytes(bytes);
+    for descriptor in sycl::descriptors(&host).unwrap_or_default() {
+        let _ = sycl::read_descriptor(&host, descriptor, &mut allowance);
+    }
+    scan_at(&write_packaged(&[("input", bytes)]), Depth::Host, false);
+}

@@ -1,0 +1,54 @@
+//! Package formats on their own, and the whole scan.
+
+use super::{limits, reports, scan_bytes, use_one_thread, write_packaged};
+use crate::package::{self, File, Place, Settings, Visitor};
+use crate::storage::{Budget, Quota};
+
+/// Opens each file of a folder given as text, with its name on the rest of the line.
+const NEXT_FILE: &str = "\n>>> ";
+
+/// Wants every file, and reads none.
+struct Idle;
+
+impl Visitor for Idle {
+    fn wants(&self, _: &[u8]) -> bool {
+        true
+    }
+    fn file(&self, _: File<'_>) {}
+    fn passed_over(&self, _: Place) {}
+    fn alias(&self, _: Place, _: Vec<String>) {}
+    fn excluded(&self, _: Place) {}
+    fn problem(&self, _: Place, _: String) {}
+}
+
+/// Any package; or a folder given as text, which lets a container image's documents change length.
+pub fn packages(bytes: &[u8]) {
+    use_one_thread();
+    let path = match str::from_utf8(bytes).ok().and_then(|text| text.strip_prefix(NEXT_FILE)) {
+        Some(folder) => {
+            let files = folder.split(NEXT_FILE).filter_map(|file| file.split_once('\n'));
+            write_packaged(&files.map(|(name, text)| (name, text.as_bytes())).collect::<Vec<_>>())
+        }
+        None => write_packaged(&[("input.whl", &with_tar_checksums(bytes))]),
+    };
+    let (limits, budget) = (&limits(), &Budget::default());
+    let settings = Settings { limits, exclude: &[], budget, quota: &Quota::new(limits) };
+    package::walk(&[path], &settings, &Idle);
+}
+
+/// Otherwise nearly every change to a tar header would stop at its checksum.
+fn with_tar_checksums(bytes: &[u8]) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    for block in bytes.chunks_exact_mut(512).filter(|block| block[257..].starts_with(b"ustar")) {
+        block[148..156].fill(b' ');
+        let sum: u32 = block.iter().copied().map(u32::from).sum();
+        block[148..155].copy_from_slice(format!("{sum:06o}\0").as_bytes());
+    }
+    bytes
+}
+
+/// Any file, through the scan, the rules and every report.
+pub fn scan(bytes: &[u8]) {
+    use_one_thread();
+    reports::judge_and_write(&scan_bytes(bytes));
+}
