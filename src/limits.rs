@@ -16,6 +16,8 @@ pub struct Limits {
     pub members: u64,
     /// Images in one scan.
     pub images: u64,
+    /// Distinct targets in one scan.
+    pub targets: u64,
     /// Distinct kernel names in one binary.
     pub names: u64,
     /// Bytes in one kernel or member name.
@@ -34,7 +36,7 @@ impl Limits {
     }
 
     /// Every limit under the name that `--limit` knows it by.
-    pub(crate) fn by_name(&mut self) -> [(&'static str, &mut u64); 9] {
+    pub(crate) fn by_name(&mut self) -> [(&'static str, &mut u64); 10] {
         [
             ("nesting", &mut self.nesting),
             ("expanded-bytes", &mut self.expanded_bytes),
@@ -42,6 +44,7 @@ impl Limits {
             ("image-bytes", &mut self.image_bytes),
             ("members", &mut self.members),
             ("images", &mut self.images),
+            ("targets", &mut self.targets),
             ("names", &mut self.names),
             ("name-length", &mut self.name_length),
             ("demangle-depth", &mut self.demangle_depth),
@@ -58,6 +61,7 @@ impl Default for Limits {
             image_bytes: 8 << 30,
             members: 2_000_000,
             images: 1_000_000,
+            targets: 512,
             names: 2_000_000,
             name_length: 256 << 10,
             demangle_depth: 256,

@@ -18,7 +18,10 @@ mod wrappers;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::inventory::{Inventory, Problem};
+use foldhash::HashSet;
+
+use crate::inventory::{Binary, Inventory, Problem};
+use crate::limits::Limits;
 use crate::package::{self, Settings};
 use crate::storage::{Budget, Quota};
 use collector::Collector;
@@ -70,6 +73,25 @@ fn walk(inputs: &[PathBuf], options: &ScanOptions) -> Inventory {
 
     let mut inventory = found.inventory;
     inventory.binaries = found.files.into_iter().filter_map(|file| file.binary).collect();
+    limit_targets(&mut inventory, options.limits.targets);
     inventory.files = options.progress.files.load(Relaxed);
     inventory
+}
+
+/// Judging takes a pass over everything for each target, so binaries that bring too many are emptied.
+fn limit_targets(inventory: &mut Inventory, limit: u64) {
+    let mut known = HashSet::default();
+    for binary in &mut inventory.binaries {
+        let external = binary.sidecars.iter().flat_map(|sidecar| sidecar.targets.iter().copied());
+        let targets = binary.images().map(|image| image.target).chain(external);
+        let new: HashSet<_> = targets.filter(|target| !known.contains(target)).collect();
+        if (known.len() + new.len()) as u64 <= limit {
+            known.extend(new);
+        } else {
+            let (path, message) =
+                (binary.path.clone(), Limits::refusal("too many targets", "targets", limit));
+            inventory.problems.push(Problem { path: path.clone(), message });
+            *binary = Binary { path, bytes: binary.bytes, ..Binary::default() };
+        }
+    }
 }

@@ -119,7 +119,8 @@ fn a_flood_of_images_is_refused() {
 
 #[test]
 fn each_count_and_length_has_a_limit_that_can_be_raised() {
-    for (limit, too_low) in [("images", 2), ("names", 1), ("name-length", 4), ("image-bytes", 100)]
+    for (limit, too_low) in
+        [("images", 2), ("targets", 1), ("names", 1), ("name-length", 4), ("image-bytes", 100)]
     {
         let with = |value| {
             let setting = format!("--limit={limit}={value}");

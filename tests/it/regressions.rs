@@ -113,3 +113,20 @@ fn an_entry_cannot_swallow_the_next() {
     put(&mut both, 8, &words(&[(frame.len() + one.len()) as u64]));
     assert_refused(&fat_binary(&both), &["list"], "holds more than");
 }
+
+/// An image that holds one kernel of its own.
+fn numbered_image(number: u32, architecture: u32) -> Vec<u8> {
+    let text = [PTX_HEADER, format!(".entry k{number}() {{ ret; }}").as_bytes()].concat();
+    let mut image = entry(PTX, 0, &text, 0);
+    put(&mut image, 28, &architecture.to_le_bytes());
+    image
+}
+
+#[test]
+fn judging_does_not_take_the_square_of_a_units_images_or_targets() {
+    let images: Vec<u8> = (0..60_000).flat_map(|number| numbered_image(number, 80)).collect();
+    assert_eq!(run_on(&fat_binary(&images), &["check", "--gpu", "A100"]).status, 1);
+    let targets: Vec<u8> =
+        (0..20_000).flat_map(|number| numbered_image(number, 80 + number)).collect();
+    assert_refused(&fat_binary(&targets), &["check"], "--limit targets=N");
+}

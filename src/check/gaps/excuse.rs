@@ -8,6 +8,9 @@ use crate::check::subject::{Module, Standing};
 use crate::inventory::{Image, KernelId, Kind, Role, Runtime, Unit};
 use crate::target::Target;
 
+/// With fewer in a unit, asking each of them costs less than indexing the whole subject.
+const IMAGES_WORTH_AN_INDEX: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::check) enum Excuse {
     Partitioned,
@@ -79,14 +82,16 @@ impl<'j, 'a> Judge<'j, 'a> {
         }
         match (module.runtime, cause, chosen) {
             (Runtime::Cuda, Cause::NoImage, _) => self.units.get(site.module).copied().flatten(),
-            (Runtime::Cuda, Cause::NotInImage, Some(chosen)) => self.cuda(module, kernel, chosen),
+            (Runtime::Cuda, Cause::NotInImage, Some(chosen)) => self.cuda(site, chosen),
             (Runtime::Hip, Cause::NotInImage, Some(chosen)) => self.hip(module, kernel, chosen),
             (Runtime::Sycl, Cause::NotInImage | Cause::NoImage, _) => self.sycl(site),
             _ => None,
         }
     }
 
-    fn cuda(&self, module: &Module, kernel: KernelId, chosen: &Image) -> Option<Excuse> {
+    fn cuda(&self, site: Site, chosen: &Image) -> Option<Excuse> {
+        let subject = self.case.subject;
+        let (module, kernel) = (&subject.modules[site.module], subject.slots[site.slot]);
         if module.registers(kernel) == Some(false) {
             return Some(Excuse::Unregistered);
         }
@@ -95,11 +100,17 @@ impl<'j, 'a> Judge<'j, 'a> {
             let left_out = |copy: &&Unit| !copy.images.iter().any(|image| self.suits(image));
             module.copies.iter().copied().filter(left_out).any(|copy| copy.images.iter().any(holds))
         } else {
-            dropped_at_link(module, kernel, chosen) || !module.images().any(holds)
+            !module.copies.is_empty()
+                && (dropped_at_link(module, kernel, chosen) || !module.images().any(holds))
         };
-        let compared = |image: &&Image| self.case.request.asks() || image.kind == Kind::Cubin;
-        let mut older = module.all_images().filter(|i| number(i.target) <= number(chosen.target));
-        let went_missing = older.any(|image| compared(&image) && holds(image));
+        let is_older = |image: &Image| {
+            number(image.target) <= number(chosen.target)
+                && (self.case.request.asks() || image.kind == Kind::Cubin)
+        };
+        let went_missing = match module.images().nth(IMAGES_WORTH_AN_INDEX) {
+            Some(_) => subject.holders(site.slot).any(is_older),
+            None => module.all_images().any(|image| is_older(image) && holds(image)),
+        };
         (!is_lost && !went_missing).then_some(Excuse::OnlyInNewerImages)
     }
 

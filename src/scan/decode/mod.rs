@@ -58,6 +58,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn read(mut self, part: &Part<'_>) -> Decoded {
+        // Nearly every part is one image, and a file can have a million parts.
+        self.decoded.images.reserve_exact(1);
         self.part(part, Context::default());
         self.decoded
     }
@@ -176,7 +178,7 @@ impl<'a> Reader<'a> {
             image.device_functions = description.exports;
             image.role = if description.is_support { Role::Support } else { image.role };
             // Only its description tells the kernels of CPU code and of AdaptiveCpp's IR.
-            if kernels.is_none() || image.target == Target::Generic {
+            if self.needs_names() && (kernels.is_none() || image.target == Target::Generic) {
                 kernels = Some(description.kernels.iter().copied().map(Kernel::named).collect());
             }
         }
