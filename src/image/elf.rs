@@ -78,12 +78,12 @@ impl<'a> Elf<'a> {
         self.data(section)?.slice(offset, symbol.st_size.get(LE))
     }
 
-    /// The owner, type and contents of each note in a section.
-    pub(super) fn notes(&self, section: &Section) -> Parsed<Vec<(&'a [u8], u32, &'a [u8])>> {
+    /// The type and contents of each note in a section.
+    pub(super) fn notes(&self, section: &Section) -> Parsed<Vec<(u32, &'a [u8])>> {
         let mut found = Vec::new();
         let mut notes = object::read::elf::NoteIterator::<Header>::new(LE, 4, self.data(section)?)?;
         while let Some(note) = notes.next()? {
-            found.push((note.name(), note.n_type(LE).0, note.desc()));
+            found.push((note.n_type(LE).0, note.desc()));
             if found.len() == 64 {
                 break;
             }

@@ -56,7 +56,7 @@ pub(super) fn read_zebin(bytes: &[u8], label: Option<Target>) -> Parsed<Contents
     let mut device_functions = false;
     for (name, section) in elf.named_sections()? {
         if name == b".note.intelgt.compat" {
-            for (_, kind, value) in elf.notes(section)? {
+            for (kind, value) in elf.notes(section)? {
                 match (kind, value.u32_at(0)) {
                     (1, Ok(number)) => family = product_family(number),
                     (6, Ok(ip @ 1..)) => {

@@ -36,7 +36,8 @@ struct Finder<'a> {
 
 pub fn fields(bytes: &[u8]) -> Vec<Field> {
     let mut finder = Finder { bytes, found: Vec::new() };
-    let formats: [(&[u8], fn(&mut Finder<'_>, usize)); 7] = [
+    type Find = fn(&mut Finder<'_>, usize);
+    let formats: [(&[u8], Find); 7] = [
         (b"\x50\xed\x55\xba\x01\0\x10\0", fat_binary),
         (b"__CLANG_OFFLOAD_BUNDLE__", bundle),
         (b"CCOB", compressed_bundle),
