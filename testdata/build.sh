@@ -1,11 +1,11 @@
 #!/bin/bash
-# Rebuild the fixtures with the real compilers: build.sh [cuda|hip|llvm|sycl]... (default: all).
+# Rebuild the fixtures with the real compilers: build.sh [RECIPE]... (default: all).
 set -euo pipefail
 cd "$(dirname "$0")"
 export FATSCOPE_TOOLS
 FATSCOPE_TOOLS=$(realpath -m "${FATSCOPE_TOOLS:-$HOME/.cache/fatscope-tools}")
 
-known=(cuda hip llvm sycl)
+known=(cuda hip llvm sycl adaptivecpp)
 (($#)) || set -- "${known[@]}"
 for name; do
     if [[ " ${known[*]} " != *" $name "* ]]; then

@@ -56,3 +56,30 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
     only_padding(binary.tail(end)?)?;
     Ok((entries, binary.len()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_2_holds_several_entries() {
+        let words =
+            |words: &[u64]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
+        let text = b"triple\0amdgcn-amd-amdhsa\0arch\0gfx90a\0gfx942\0AB";
+        let (strings, at) = (32 + 2 * 40, 32 + 2 * 40 + 4 * 24);
+        let hip = 4 << 16;
+        let bytes = [
+            [MAGIC, &2_u32.to_le_bytes()].concat(),
+            words(&[at + text.len() as u64, 32, 2]),
+            words(&[hip, strings, 2, at + 44, 1, hip, strings + 48, 2, at + 45, 1]),
+            words(&[at, at + 7, 17, at + 25, at + 30, 6, at, at + 7, 17, at + 25, at + 37, 6]),
+            text.to_vec(),
+        ]
+        .concat();
+        let (entries, length) = parse(&bytes).unwrap();
+        let found: Vec<_> =
+            entries.iter().map(|entry| (entry.label.unwrap().to_string(), entry.image)).collect();
+        assert_eq!(found, [("gfx90a".to_owned(), &b"A"[..]), ("gfx942".to_owned(), &b"B"[..])]);
+        assert_eq!((entries[1].runtime, length), (Some(Runtime::Hip), bytes.len()));
+    }
+}

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by the cuda, hip and llvm recipes.
+# Shared by every recipe but sycl.
 #
 # A recipe works in a scratch folder with relative paths only, so that no path reaches the
 # fixtures. It writes them to out/, which replaces the committed folder once all is well.

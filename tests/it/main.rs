@@ -1,5 +1,7 @@
 //! Tests that drive the program and the library as users do. One binary, since each one links slowly.
 
+mod architecture;
+mod formats;
 #[cfg(unix)]
 mod build_dir;
 mod bundler;

@@ -1,0 +1,219 @@
+#!/usr/bin/env python3
+"""Times fatscope beside the vendors' tools, and checks that their answers agree.
+
+usage: peers.py [WORD...]      (default: every row; otherwise the rows that hold a word)
+
+Needs Linux, pip, apt-get, unzip, cuobjdump, spirv-dis, and LLVM 22's tools under their
+Debian names. Downloads 0.8 GB once. Exits 1 if a row falls short of its target.
+"""
+
+import json
+import re
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import inputs
+from measure import Command, peak_heap_mib, seconds
+
+TOOLS = (
+    "cuobjdump unzip spirv-dis llvm-readobj-22 llvm-objdump-22 llvm-nm-22 "
+    "clang-offload-bundler-22"
+).split()
+GPUS = {"A100": "sm_80", "H100": "sm_90", "B200": "sm_100"}
+
+
+@dataclass
+class Row:
+    work: str
+    peer_name: str
+    target: int
+    ours: Command
+    peer: Command
+    agree: Callable[[str, str], bool]
+    rounds: int = 3
+
+
+def images(listing: str) -> Iterator[tuple[dict[str, Any], list[str]]]:
+    """Each registered image of a JSON listing, with its kernels' names."""
+    for binary in json.loads(listing)["binaries"]:
+        for image in (i for unit in binary["units"] for i in unit["images"]):
+            if image["role"] != "embedded":
+                yield image, [binary["kernels"][k] for k in image.get("kernels", ())]
+
+
+def same_cubins(ours: str, peer: str) -> bool:
+    # `-lelf` drops the f of a family target.
+    cubins = (i["target"] for i, _ in images(ours) if i["kind"] == "cubin")
+    theirs = re.findall(r"\.(sm_\w+)\.cubin", peer)
+    return Counter(target.rstrip("f") for target in cubins) == Counter(theirs)
+
+
+def cuobjdump_kernels(dump: str) -> set[tuple[str, str]]:
+    target, kernels = "", set()
+    for line in dump.splitlines():
+        if line.startswith("arch = "):
+            target = line.split()[-1]
+        elif "STO_ENTRY" in line and " U " not in line:
+            kernels.add((target, line.split()[-1]))
+    return kernels
+
+
+def same_cubin_kernels(ours: str, peer: str) -> bool:
+    cubins = (pair for pair in images(ours) if pair[0]["kind"] == "cubin")
+    kernels = {(image["target"], name) for image, names in cubins for name in names}
+    return kernels == cuobjdump_kernels(peer)
+
+
+def same_verdict(ours: str, peer: str) -> bool:
+    """cuobjdump gives no verdict, but must show kernels for each GPU that passes."""
+    targets = {target for target, _ in cuobjdump_kernels(peer)}
+    return json.loads(ours)["verdict"] == "pass" and targets >= set(GPUS.values())
+
+
+def same_code_objects(ours: str, peer: str) -> bool:
+    theirs = re.findall(r"^hip\S*--(gfx\S+)", peer, re.MULTILINE)
+    return Counter(i["target"] for i, _ in images(ours)) == Counter(theirs)
+
+
+def same_names(pattern: str) -> Callable[[str, str], bool]:
+    def agree(ours: str, peer: str) -> bool:
+        names = {name for _, names in images(ours) for name in names}
+        return bool(names) and names == set(re.findall(pattern, peer, re.MULTILINE))
+
+    return agree
+
+
+def same_lines(ours: str, peer: str) -> bool:
+    return bool(ours) and sorted(ours.splitlines()) == sorted(peer.splitlines())
+
+
+def shell(script: str, *arguments: Path) -> Command:
+    return ["sh", "-ec", script.format(*(shlex.quote(str(a)) for a in arguments))]
+
+
+def rows(fatscope: str, scratch: Path) -> Iterator[Row]:
+    targets = [fatscope, "list", "--format", "json"]
+    kernels = [*targets, "--kernels"]
+    check = [fatscope, "check", "--gpu", ",".join(GPUS), "--format", "json"]
+
+    cublas = inputs.largest_member("nv-cublas-cu12")
+    lelf: Command = ["cuobjdump", "-lelf", cublas]
+    symbols: Command = ["cuobjdump", "-symbols", cublas]
+    name = "cuobjdump -symbols"
+    yield Row(
+        "cuBLASLt targets", "cuobjdump -lelf", 50, [*targets, cublas], lelf, same_cubins
+    )
+    yield Row(
+        "cuBLASLt kernels", name, 12, [*kernels, cublas], symbols, same_cubin_kernels
+    )
+    yield Row("cuBLASLt verdict", name, 8, [*check, cublas], symbols, same_verdict)
+
+    wheel = inputs.package("nv-cublas-cu12")
+    script = (
+        "unzip -q {} -d w; for f in w/nvidia/cublas/lib/libcublas*; "
+        "do cuobjdump -symbols $f; done; rm -r w"
+    )
+    both = shell(script, wheel)
+    yield Row(
+        "cuBLAS wheel verdict", f"unzip, {name}", 4, [*check, wheel], both, same_verdict
+    )
+
+    rocsparse = inputs.largest_member("amd-rocsparse")
+    jax = inputs.largest_member("amd-jax-pjrt")
+    for label, library in (("rocSPARSE", rocsparse), ("JAX ROCm plugin", jax)):
+        yield Row(
+            f"{label} targets",
+            "llvm-readobj --offloading",
+            15,
+            [*targets, library],
+            ["llvm-readobj-22", "--offloading", library],
+            same_code_objects,
+        )
+    script = (
+        "mkdir x; cd x; ln -s {} l; llvm-objdump-22 --offloading l >/dev/null; "
+        "llvm-nm-22 -D l.*gfx*; cd ..; rm -r x"
+    )
+    yield Row(
+        "rocSPARSE kernels",
+        "llvm-objdump, llvm-nm",
+        30,
+        [*kernels, rocsparse],
+        shell(script, rocsparse),
+        same_names(r" (\S+)\.kd$"),
+    )
+
+    # No vendor tool finds these images, so the peer gets them extracted for free.
+    dpnp, modules = inputs.largest_member("sycl-dpnp"), scratch / "spirv"
+    extract: Command = [fatscope, "extract", dpnp, "--output", modules]
+    subprocess.run(extract, check=True, capture_output=True)
+    script = "find {} -type f -exec spirv-dis {{}} ';' | grep OpEntryPoint"
+    yield Row(
+        "dpnp kernels",
+        "spirv-dis",
+        100,
+        [*kernels, dpnp],
+        shell(script, modules),
+        same_names(r'OpEntryPoint Kernel \S+ "([^"]+)"'),
+    )
+
+    listing = ["--list", "--type=o", f"--input={inputs.ROOT}/testdata/hip/rdc.o"]
+    yield Row(
+        "One small object",
+        "clang-offload-bundler --list",
+        2,
+        [fatscope, *listing],
+        ["clang-offload-bundler-22", *listing],
+        same_lines,
+        rounds=101,
+    )
+
+
+def run(row: Row, scratch: Path) -> bool:
+    ours, peer = scratch / "ours", scratch / "peer"
+    # These two runs also warm the cache.
+    heaps = [peak_heap_mib(command, scratch) for command in (row.ours, row.peer)]
+    times = [
+        (seconds(row.ours, ours), seconds(row.peer, peer)) for _ in range(row.rounds)
+    ]
+    our_time, peer_time = map(statistics.median, zip(*times))
+    agrees = row.agree(ours.read_text(), peer.read_text())
+    ratio = peer_time / our_time
+    verdict = "met" if ratio >= row.target else "MISSED"
+    print(
+        f"| {row.work} | `{row.peer_name}` | {our_time * 1000:,.1f} | {peer_time * 1000:,.0f}",
+        f"| **{ratio:,.1f}×** | {row.target}× {verdict} | {heaps[0]:.0f} | {heaps[1]:,.0f}",
+        f"| {'yes' if agrees else 'NO'} |",
+        flush=True,
+    )
+    return agrees and ratio >= row.target
+
+
+def main(words: list[str]) -> int:
+    if missing := [tool for tool in TOOLS if not shutil.which(tool)]:
+        sys.exit(f"not on PATH: {', '.join(missing)}; see docs/performance.md")
+    fatscope = inputs.fatscope()
+    print(
+        "| Work | Peer | fatscope, ms | Peer, ms | Ratio | Target",
+        "| Heap, MiB | Peer's heap | Agree |\n|---|---|--:|--:|--:|---|--:|--:|---|",
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        results = [
+            run(row, scratch)
+            for row in rows(fatscope, scratch)
+            if not words or any(word in row.work for word in words)
+        ]
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
