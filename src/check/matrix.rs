@@ -94,7 +94,7 @@ fn support(case: &Case, want: Want) -> Option<Support> {
     }
     // PTX in the units meant for other generations says nothing about this one.
     let partition = case.partition();
-    let optional = partition.odd_sets().filter(|set| partition.excuse(set).is_some());
+    let optional = partition.odd_sets().filter(|set| partition.excuse_unasked(set).is_some());
     let optional: foldhash::HashSet<_> = optional.flat_map(|set| &set.modules).collect();
     let some_native =
         assessment.met.iter().any(|s| assessment.outcomes[s.slot].fate == Fate::Native);

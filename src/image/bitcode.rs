@@ -23,6 +23,8 @@ const MOST_GLOBALS: u64 = 4_000_000;
 
 #[derive(Default)]
 struct Module {
+    /// From LLVM 5. Before that, names were bit-packed in a table that we do not read.
+    has_string_table: bool,
     triple: String,
     processor: Option<String>,
     /// In target ID form: `:xnack+`.
@@ -72,8 +74,13 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>) -> Parsed<Option<Content
     let mut image = Image::new(target, Kind::Bitcode);
     image.device_functions = !module.definitions.is_empty();
 
-    let strings =
-        strings.ok_or(Unreadable::because("truncated, or older than LLVM 5: no string table"))?;
+    if !module.has_string_table {
+        let has_kernels = !module.annotated_kernels.is_empty()
+            || module.definitions.iter().any(|&(.., is_kernel)| is_kernel);
+        return Ok(Some(Contents { image, kernels: (!has_kernels).then(Vec::new) }));
+    }
+
+    let strings = strings.ok_or(Unreadable::because("truncated: it has no string table"))?;
     let mut allowance = NameAllowance::for_bytes(bytes);
     let mut kernels = Vec::new();
     for &(value, offset, length, is_kernel) in &module.definitions {
@@ -129,6 +136,7 @@ fn read_module(mut block: Block<'_>) -> Parsed<Module> {
             Entry::Block(METADATA_BLOCK, metadata) if module.triple.starts_with("nvptx") => {
                 read_annotations(metadata, &mut module.annotated_kernels)?;
             }
+            Entry::Record { code: 1, .. } => module.has_string_table = operands[..] >= [2][..],
             Entry::Record { code: 2, .. } => module.triple = text(&operands),
             Entry::Record { code: 5, .. } => {
                 let section = text(&operands);
@@ -137,6 +145,9 @@ fn read_module(mut block: Block<'_>) -> Parsed<Module> {
             }
             // Variables, functions, aliases and ifuncs are numbered together.
             Entry::Record { code: code @ (7 | 8 | 14 | 15), .. } => {
+                if !module.has_string_table {
+                    operands.splice(..0, [0, 0]);
+                }
                 if let (8, &[offset, length, _, convention, 0, ..]) = (code, &operands[..]) {
                     let is_kernel = KERNEL_CONVENTIONS.contains(&convention);
                     module.definitions.push((

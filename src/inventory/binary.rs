@@ -81,7 +81,7 @@ pub(crate) enum Format {
 pub struct Unit {
     #[serde(default)]
     pub(crate) runtime: Runtime,
-    /// For a relocatable copy, the index of the unit it was linked into.
+    /// For a relocatable copy, the index of the unit it was linked into. Needs kernel names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) linked_into: Option<usize>,
     /// In the order of the file, which the driver's choice depends on.

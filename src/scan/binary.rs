@@ -6,7 +6,7 @@ use super::collector::ScannedFile;
 use super::containers::{Layout, Located, MOST_PROBLEMS};
 use super::decode::Reader;
 use super::names::{self, NameTable};
-use super::{Progress, ScanOptions, host_kernels, locate};
+use super::{Progress, ScanOptions, copies, host_kernels, locate};
 use crate::bundle::sycl;
 use crate::bytes::{Parsed, Unreadable};
 use crate::codec::Decoder;
@@ -114,7 +114,7 @@ fn decode(format: Format, options: &ScanOptions, layout: &mut Layout<'_>) -> Bin
     };
     let decoded: Vec<_> = located.par_iter().with_max_len(4).map(read_unit).collect();
 
-    let (mut units, mut offsets, mut links) = (Vec::new(), Vec::new(), Vec::new());
+    let mut units = Vec::with_capacity(located.len());
     for (unit, parts) in located.iter().zip(decoded) {
         let (mut images, mut runtime) = (Vec::with_capacity(parts.len()), unit.runtime);
         for part in parts {
@@ -131,13 +131,11 @@ fn decode(format: Format, options: &ScanOptions, layout: &mut Layout<'_>) -> Bin
             Some(Vendor::Amd) => Runtime::Hip,
             _ => Runtime::LevelZero,
         });
-        offsets.push(unit.offset);
-        links.push(unit.linked_into);
         units.push(Unit { runtime, linked_into: None, images });
     }
-    for (unit, linked) in units.iter_mut().zip(links) {
-        unit.linked_into = linked.and_then(|offset| offsets.binary_search(&offset).ok());
-    }
     let kernels = (options.depth >= Depth::Names).then(|| names.finish(&mut units));
+    if let Some(names) = &kernels {
+        copies::pair(&mut units, names.len());
+    }
     Binary { format, kernels, units, ..Binary::default() }
 }

@@ -24,8 +24,6 @@ pub(super) struct Located<'a> {
     /// Where it starts in the file.
     pub(super) offset: usize,
     pub(super) parts: Vec<Part<'a>>,
-    /// For a relocatable copy, the offset of the unit it was linked into.
-    pub(super) linked_into: Option<usize>,
 }
 
 /// The units found so far in one file, and what stood in the way.
@@ -144,13 +142,7 @@ impl<'a> Layout<'a> {
         parts: Vec<Part<'a>>,
     ) {
         match admit_images(parts.len().max(1), self.decoder, self.progress) {
-            Ok(()) => self.units.push(Located {
-                runtime,
-                role,
-                offset: self.offset_of(at),
-                parts,
-                linked_into: None,
-            }),
+            Ok(()) => self.units.push(Located { runtime, role, offset: self.offset_of(at), parts }),
             Err(_) if self.has_given_up() => {}
             Err(refusal) => self.problems.push(refusal),
         }

@@ -117,9 +117,8 @@ pub(super) fn in_host<'a>(
 
     let reference =
         host.sections_named(b".rocm_kpack_ref").chain(host.sections_named(b".kpackrf")).next();
-    let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
-    if (check_wrappers || has_copies) && host.has_plain_pointers() {
-        wrappers::follow(host, reference.is_some(), layout);
+    if check_wrappers && layout.problems.is_empty() && host.has_plain_pointers() {
+        wrappers::check(host, reference.is_some(), layout);
     }
     match reference.map(|section| kpack::parse_reference(section.bytes)) {
         Some(Ok(reference)) => facts.kpack = Some(reference),

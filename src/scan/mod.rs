@@ -3,6 +3,7 @@
 mod binary;
 mod collector;
 mod containers;
+mod copies;
 mod decode;
 mod embedded;
 mod host_kernels;

@@ -55,6 +55,13 @@ cuda13.5/bin/fatbinary -64 --concat --create=out/concat.fatbin \
     --image3=kind=elf,sm=90a,file=out/abi8-cuda13-sm_90a.cubin \
     --image3=kind=ptx,sm=90,file=out/compute_90.ptx
 
+# Units that lack only the oldest GPU, over three generations and over two.
+for start in sm_90,sm_100,sm_120 sm_100,sm_120; do
+    compile sm_80,$start --compress-mode=size fill.cu -o from-sm_80.o
+    compile $start --compress-mode=size add.cu -o later.o
+    ar rcD "out/one-unit-from-${start%%,*}.a" from-sm_80.o later.o
+done
+
 # Two units, which agree or not.
 compile $usual fill.cu -o fill.o
 compile $usual add.cu -o add.o

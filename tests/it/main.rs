@@ -1,6 +1,7 @@
 //! Tests that drive the program and the library as users do. One binary, since each one links slowly.
 
 mod architecture;
+mod driver;
 mod formats;
 #[cfg(unix)]
 mod build_dir;
@@ -19,6 +20,7 @@ mod integrations;
 mod limits;
 mod listing;
 mod mutations;
+mod integrations;
 mod packages;
 mod packages_by_tools;
 mod policy;

@@ -101,6 +101,13 @@ fn partial_target() {
          1 partial-target cuda/odd-unit.so --expect sm_90
          0 jit-only cuda/odd-unit.so --gpu H100
          0 !partial-target cuda/healthy.a --strict
+         0 partial-target cuda/one-unit-from-sm_90.a
+         1 partial-target cuda/one-unit-from-sm_90.a --strict
+         1 partial-target cuda/one-unit-from-sm_90.a --gpu A100
+         1 partial-target cuda/one-unit-from-sm_100.a
+         1 partial-target adaptivecpp/odd-unit.so
+         0 !partial-target adaptivecpp/cuda-and-hip.so --strict
+         0 !unexpected-target adaptivecpp/cuda-and-hip.so --expect cuda:sm_80;hip:gfx90a,gfx1100
          1 partial-target hip/odd-unit.so
          1 partial-target hip/odd-unit.so --gpu gfx1100
          0 !partial-target hip/odd-unit.so --gpu gfx90a

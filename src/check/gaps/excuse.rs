@@ -15,6 +15,7 @@ const IMAGES_WORTH_AN_INDEX: usize = 64;
 pub(in crate::check) enum Excuse {
     Partitioned,
     ArchitectureSpecific,
+    LaterStart,
     LooseFiles,
     OnlyInNewerImages,
     Unregistered,
@@ -30,6 +31,7 @@ impl Excuse {
         match self {
             Self::Partitioned => "its units are split by GPU generation",
             Self::ArchitectureSpecific => "units with only `a` or `f` targets serve one generation",
+            Self::LaterStart => "the units serve every GPU from a later generation on",
             Self::LooseFiles => "each file is for one GPU",
             Self::OnlyInNewerImages => "the kernels exist only for newer architectures",
             Self::Unregistered => "the host code does not register the kernels",

@@ -10,6 +10,9 @@ use crate::target::{NvArch, Suffix, Target};
 /// So many different short sets are no accident.
 const SHORT_SETS_OF_A_PARTITION: usize = 3;
 
+/// cuSOLVER and cuDNN have units for Hopper and the two generations after it.
+const GENERATIONS_OF_A_LATER_START: usize = 3;
+
 /// What nvcc builds without flags, before and since CUDA 13.
 const NVCC_DEFAULTS: [u32; 2] = [52, 75];
 
@@ -88,13 +91,23 @@ impl Partition {
     }
 
     /// Why a set may differ from the baseline.
-    pub(in crate::check) fn excuse(&self, set: &TargetSet) -> Option<Excuse> {
+    fn excuse(&self, set: &TargetSet) -> Option<Excuse> {
         let has_plain = |set: &TargetSet| set.plain_numbers().next().is_some();
         if !has_plain(set) && has_plain(self.baseline()) {
             Some(Excuse::ArchitectureSpecific)
         } else {
             (self.is_partitioned && !set.is_nvcc_default()).then_some(Excuse::Partitioned)
         }
+    }
+
+    /// Why a set may differ from the baseline when no GPU is asked for. A wrong list seldom keeps
+    /// every GPU from some generation on, over several generations; code that needs a feature does.
+    pub(in crate::check) fn excuse_unasked(&self, set: &TargetSet) -> Option<Excuse> {
+        let generations: BTreeSet<_> = set.cubins().map(NvArch::major).collect();
+        let oldest = set.cubins().map(|arch| arch.number).min();
+        let lacks_only_older = set.shortfall(self.baseline()).last().copied() < oldest;
+        let starts_later = lacks_only_older && generations.len() >= GENERATIONS_OF_A_LATER_START;
+        self.excuse(set).or(starts_later.then_some(Excuse::LaterStart))
     }
 
     /// For each module, why it may have nothing for a requested architecture.

@@ -18,7 +18,11 @@ pub(super) fn fit(module: &Module, image: &Image, expected: Target) -> Option<Fi
         Kind::Ptx | Kind::Spirv => Route::Jit,
         _ => Route::Native,
     };
-    meets(image, expected).then(|| Fit::new(route, u32::from(image.target != expected)))
+    // Asked for `sm_80`, AdaptiveCpp's explicit multipass flow builds only that PTX.
+    let is_all_it_builds = module.runtime == Runtime::AdaptiveCpp
+        && matches!((expected, image.target), (Target::Sm(asked), Target::Compute(arch)) if asked == arch);
+    (is_all_it_builds || meets(image, expected))
+        .then(|| Fit::new(route, u32::from(image.target != expected)))
 }
 
 pub(in crate::check) fn meets(image: &Image, expected: Target) -> bool {

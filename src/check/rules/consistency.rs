@@ -56,7 +56,7 @@ fn odd_cuda_units(case: &Case) -> Vec<Finding> {
     let (subject, partition) = (case.subject, case.partition());
     let (mut findings, mut excused, mut excuses) = (Vec::new(), Vec::new(), BTreeSet::new());
     for set in partition.odd_sets() {
-        let reason = partition.excuse(set);
+        let reason = partition.excuse_unasked(set);
         let sites = set.modules.iter().flat_map(|&module| {
             case.slots(&subject.modules[module]).map(move |slot| Site { module, slot })
         });

@@ -92,9 +92,10 @@ fn unexpected_targets(case: &Case, assessments: &[Assessment]) -> Option<Finding
     let chosen = distinct_targets(for_gpus.flat_map(|it| &it.outcomes).filter_map(|it| it.image));
     let is_asked = |module: &Module, image: &Image| match image.target {
         target if chosen.contains(&target) => true,
-        // DPC++ always pairs a cubin with its PTX.
+        // The SYCL compilers add the PTX of each cubin asked for.
         Target::Compute(arch)
-            if module.runtime == Runtime::Sycl && expect.contains(&Target::Sm(arch)) =>
+            if matches!(module.runtime, Runtime::Sycl | Runtime::AdaptiveCpp)
+                && expect.contains(&Target::Sm(arch)) =>
         {
             true
         }

@@ -155,7 +155,7 @@ pub(super) fn collect<'a>(
         let pooled = grouping::is_loose(binary);
         for (index, unit) in binary.units.iter().enumerate() {
             let Some(first) = unit.images.iter().find(|image| counts(image)) else { continue };
-            if links.is_copy(index) {
+            if unit.linked_into.is_some() {
                 continue;
             }
             let standing = match first.role {
