@@ -1,5 +1,24 @@
 //! Lists the NVIDIA, AMD and Intel device code in any binary or package, and judges it.
-#![allow(dead_code)]
+//!
+//! [`scan`] reads files, packages and directories into an [`Inventory`]. A [`Policy`] judges one
+//! inventory, or compares two.
+//!
+//! ```
+//! use fatscope::{Policy, Rule, Verdict};
+//!
+//! let policy = Policy::from_toml(r#"gpus = ["A100", "MI210"]"#)?;
+//! let inventory = fatscope::scan(&["testdata/sycl/twice-in-library"], &policy.scan_options());
+//! for binary in &inventory.binaries {
+//!     for image in binary.images() {
+//!         println!("{}: {} {}", binary.path.join("/"), image.target, image.kind);
+//!     }
+//! }
+//!
+//! let report = policy.check(&inventory);
+//! assert_eq!(report.verdict(), Verdict::Fail);
+//! assert!(report.findings.iter().any(|finding| finding.rule == Rule::MissingTarget));
+//! # Ok::<(), fatscope::PolicyError>(())
+//! ```
 
 // Each module uses only the ones above it.
 mod bytes;

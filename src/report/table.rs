@@ -87,10 +87,6 @@ impl Table {
         self.rows().map(|cells| cells[column].1.width()).max().unwrap_or(0)
     }
 
-    pub(super) fn width(&self) -> usize {
-        self.width_of(0) + self.width_after_first()
-    }
-
     fn width_after_first(&self) -> usize {
         (1..self.columns.len()).map(|column| GAP.len() + self.width_of(column)).sum()
     }

@@ -1,9 +1,6 @@
 //! Tests that drive the program and the library as users do. One binary, since each one links slowly.
 
 mod architecture;
-mod driver;
-mod formats;
-#[cfg(unix)]
 mod build_dir;
 mod bundler;
 mod bundler_by_tool;
@@ -14,13 +11,13 @@ mod diff;
 mod driver;
 mod extract;
 mod fields;
+mod formats;
 mod init;
 #[cfg(unix)]
 mod integrations;
 mod limits;
 mod listing;
 mod mutations;
-mod integrations;
 mod packages;
 mod packages_by_tools;
 mod policy;

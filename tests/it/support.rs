@@ -1,5 +1,3 @@
-#![allow(dead_code)]
-
 #[path = "../../src/package/tests/build.rs"]
 #[allow(dead_code, reason = "the unit tests use the rest")]
 pub mod packers;
