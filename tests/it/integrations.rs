@@ -1,5 +1,4 @@
 //! The CMake module and the GitHub Action, run by the programs that run them for users.
-#![cfg(unix)]
 
 mod action;
 mod cmake;
