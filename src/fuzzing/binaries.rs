@@ -16,7 +16,7 @@ fn read_as(bytes: &[u8], kind: Kind) {
 
 /// Cubins, PTX, AMD code objects and Intel's ELF containers.
 pub fn images(bytes: &[u8]) {
-    let _ = cubin::read_start(bytes);
+    let _ = cubin::read_start(bytes, true);
     if let Some(kind) = image::kind_of(bytes) {
         read_as(bytes, kind);
     }

@@ -4,7 +4,7 @@ use memchr::memmem;
 use object::LittleEndian as LE;
 use object::elf::{SHT_NOTE, SHT_SYMTAB, STB_GLOBAL, STT_FUNC};
 
-use super::elf::{Elf, is_defined};
+use super::elf::{Elf, Symbol, is_defined, leading_symbols};
 use super::{Contents, Kernel, NameAllowance};
 use crate::bytes::{Fields, Parsed, Unreadable};
 use crate::codec::Step;
@@ -68,7 +68,7 @@ pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
         if symbol.st_type() != STT_FUNC || !is_defined(symbol) {
             continue;
         }
-        if symbol.st_other.0 & IS_ENTRY == 0 {
+        if !is_kernel(symbol) {
             image.device_functions |= symbol.st_bind() == STB_GLOBAL;
             continue;
         }
@@ -82,10 +82,15 @@ pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
 }
 
 /// Reads the names from the section name table at the start, so that decompression can stop there.
-pub(crate) fn read_start(start: &[u8]) -> Parsed<Step<Contents<'_>>> {
-    let is_usual = super::kind_of(start) == Some(Kind::Cubin)
-        && start.get(HEADER_BYTES..).is_some_and(|rest| rest.starts_with(STRING_TABLE_OPENING));
-    if !is_usual {
+///
+/// With `seek_toolkit` it goes on to the note that names the toolkit, at up to four times the cost.
+pub(crate) fn read_start(start: &[u8], seek_toolkit: bool) -> Parsed<Step<Contents<'_>>> {
+    if super::kind_of(start) != Some(Kind::Cubin) {
+        return Ok(Step::NeedAll);
+    } else if start.u64_at(40) == Ok(HEADER_BYTES as u64) {
+        return read_leading_tables(start);
+    } else if !start.get(HEADER_BYTES..).is_some_and(|rest| rest.starts_with(STRING_TABLE_OPENING))
+    {
         return Ok(Step::NeedAll);
     }
     let more = Step::Need(start.len() + start.len() / 2);
@@ -96,7 +101,7 @@ pub(crate) fn read_start(start: &[u8]) -> Parsed<Step<Contents<'_>>> {
     if image.toolkit.is_none() {
         // The note follows the symbols, which take less room than the section names.
         image.toolkit = toolkit(&rest[length..]);
-        if image.toolkit.is_none() && start.len() < length * 4 + 4096 {
+        if seek_toolkit && image.toolkit.is_none() && start.len() < length * 4 + 4096 {
             return Ok(more);
         }
     }
@@ -104,12 +109,34 @@ pub(crate) fn read_start(start: &[u8]) -> Parsed<Step<Contents<'_>>> {
     let name = |at| names.c_string((at + PARAMETER_SECTION.len()) as u64).map(Kernel::named);
     let kernels: Vec<_> =
         memmem::find_iter(names, PARAMETER_SECTION).map(name).collect::<Parsed<_>>()?;
-    // Only the symbols tell a link stub from a device library.
-    Ok(if kernels.is_empty() {
+    Ok(finish(image, kernels))
+}
+
+/// Some of NVIDIA's own cubins have their section table first, and their symbols next.
+fn read_leading_tables(start: &[u8]) -> Parsed<Step<Contents<'_>>> {
+    let table = match leading_symbols(start)? {
+        Ok(table) => table,
+        Err(needed) => return Ok(Step::Need(needed)),
+    };
+    let mut allowance = NameAllowance::for_bytes(start);
+    let name = |symbol| Ok(Kernel::named(allowance.spend(table.symbol_name(LE, symbol)?)?));
+    let kernels =
+        table.iter().filter(|symbol| is_kernel(symbol)).map(name).collect::<Parsed<_>>()?;
+    let image = describe(start)?;
+    Ok(finish(Image { toolkit: image.toolkit.or_else(|| toolkit(start)), ..image }, kernels))
+}
+
+/// An image without kernels is read in full, to tell a link stub from a device library.
+fn finish<'a>(image: Image, kernels: Vec<Kernel<'a>>) -> Step<Contents<'a>> {
+    if kernels.is_empty() {
         Step::NeedAll
     } else {
         Step::Done(Contents { image, kernels: Some(kernels) })
-    })
+    }
+}
+
+fn is_kernel(symbol: &Symbol) -> bool {
+    symbol.st_type() == STT_FUNC && is_defined(symbol) && symbol.st_other.0 & IS_ENTRY != 0
 }
 
 fn word_after<'a>(text: &'a [u8], opening: &[u8]) -> Option<&'a str> {

@@ -92,6 +92,27 @@ impl<'a> Elf<'a> {
     }
 }
 
+/// The symbols of an image of which only `start` is at hand, or else how many bytes they need.
+pub(super) fn leading_symbols(start: &[u8]) -> Parsed<Result<SymbolTable<'_, Header>, usize>> {
+    let header = Header::parse(start)?;
+    let lacks = |(offset, size): (u64, u64)| {
+        let end = usize::try_from(offset.saturating_add(size)).unwrap_or(usize::MAX);
+        Some(end).filter(|&end| end > start.len())
+    };
+    let table_bytes = u64::from(header.e_shnum(LE)) * size_of::<Section>() as u64;
+    if let Some(needed) = lacks((header.e_shoff(LE), table_bytes)) {
+        return Ok(Err(needed));
+    }
+    let sections = header.section_headers(LE, start)?;
+    let is_table =
+        |section: &&Section| [elf::SHT_SYMTAB, elf::SHT_STRTAB].contains(&section.sh_type(LE));
+    let tables = sections.iter().filter(is_table).filter_map(|section| section.file_range(LE));
+    Ok(match tables.filter_map(lacks).max() {
+        Some(needed) => Err(needed),
+        None => Ok(header.sections(LE, start)?.symbols(LE, start, elf::SHT_SYMTAB)?),
+    })
+}
+
 pub(super) fn is_defined(symbol: &Symbol) -> bool {
     symbol.st_shndx.get(LE) != elf::SHN_UNDEF
 }

@@ -14,7 +14,7 @@ use crate::host::Host;
 use crate::image::{self, spirv};
 use crate::inventory::{Role, Runtime};
 
-const CHUNK_BYTES: usize = 2 << 20;
+const CHUNK_BYTES: usize = 8 << 20;
 /// What each hit weighs against the expansion limit.
 const HIT_WEIGHT: u64 = 256;
 /// Real files have a handful of look-alikes, and each may cost a walk over the rest of the file.
@@ -69,28 +69,45 @@ fn is_promising(mark: Mark, bytes: &[u8]) -> bool {
     }
 }
 
+fn next_mark(window: &[u8]) -> Option<(Mark, usize)> {
+    let found = match &*VECTORISED {
+        Some(searcher) => searcher.find(window),
+        None => PORTABLE.as_ref()?.find(window),
+    }?;
+    Some((MARKS[found.pattern().as_usize()].0, found.start()))
+}
+
+/// The marks in the chunk that `rest` starts with. A whole fat binary is stepped over: they can be
+/// a third of a library's data.
+fn marks_in_chunk(rest: &[u8]) -> Vec<(Mark, usize)> {
+    let window = &rest[..rest.len().min(CHUNK_BYTES + clang::MAGIC.len())];
+    let (mut marks, mut from, mut may_step) = (Vec::new(), 0, true);
+    while let Some((mark, skipped)) = window.get(from..).and_then(next_mark) {
+        let at = from + skipped;
+        from = at + 1;
+        if at >= CHUNK_BYTES || !is_promising(mark, &rest[at..]) {
+            continue;
+        }
+        marks.push((mark, at));
+        if mark == Mark::Fatbin && may_step {
+            match fatbin::parse(&rest[at..]) {
+                Ok((_, length)) => from = at + length,
+                // Each broken one could cost a long walk.
+                Err(_) => may_step = false,
+            }
+        }
+    }
+    marks
+}
+
 pub(super) fn search(data: &[&[u8]], decoder: Decoder<'_>) -> Parsed<Vec<Hit>> {
     let chunks = data.iter().enumerate().flat_map(|(piece, bytes)| {
         (0..bytes.len()).step_by(CHUNK_BYTES).map(move |start| (piece, start))
     });
     let search_chunk = |(piece, start): (usize, usize)| {
-        let rest = &data[piece][start..];
-        let window = &rest[..rest.len().min(CHUNK_BYTES + clang::MAGIC.len())];
-        let hit = |found: aho_corasick::Match| {
-            let mark = MARKS[found.pattern().as_usize()].0;
-            (found.start() < CHUNK_BYTES && is_promising(mark, &rest[found.start()..]))
-                .then(|| Hit(mark, piece, start + found.start()))
-        };
-        let hits: Vec<Hit> = match &*VECTORISED {
-            Some(searcher) => searcher.find_iter(window).filter_map(hit).collect(),
-            None => PORTABLE
-                .iter()
-                .flat_map(|searcher| searcher.find_iter(window))
-                .filter_map(hit)
-                .collect(),
-        };
-        decoder.expansion.charge(hits.len() as u64 * HIT_WEIGHT)?;
-        Ok(hits)
+        let marks = marks_in_chunk(&data[piece][start..]);
+        decoder.expansion.charge(marks.len() as u64 * HIT_WEIGHT)?;
+        Ok(marks.into_iter().map(|(mark, at)| Hit(mark, piece, start + at)).collect())
     };
     let hits: Vec<Vec<Hit>> =
         chunks.collect::<Vec<_>>().into_par_iter().map(search_chunk).collect::<Parsed<_>>()?;

@@ -9,6 +9,7 @@ mod crafted;
 mod damage;
 mod diff;
 mod driver;
+mod examples;
 mod extract;
 mod fields;
 mod formats;

@@ -137,9 +137,10 @@ pub(super) fn odd_object_help(runtime: Runtime) -> &'static str {
             "one object was compiled with other architecture flags; look for a target or source \
              file that sets its own CUDA_ARCHITECTURES or -gencode"
         }
+        Runtime::AdaptiveCpp => "one object was compiled with other --acpp-targets",
         _ => {
             "one object was compiled with other architecture flags; look for a target or source \
-             file that sets its own"
+             file that sets its own --offload-arch"
         }
     }
 }

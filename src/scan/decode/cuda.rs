@@ -5,7 +5,7 @@ use crate::bundle::{Stored, fatbin};
 use crate::bytes::{Fields, Parsed};
 use crate::codec::Step;
 use crate::image::{self, Contents, cubin};
-use crate::inventory::{Codec, Image, Kind};
+use crate::inventory::{Codec, Image, Kind, Role};
 use crate::scan::containers::admit_images;
 use crate::target::Target;
 
@@ -28,9 +28,9 @@ impl Reader<'_> {
                 }
                 let is_small = packed.codec == Codec::Zstd && packed.size <= SMALL_IMAGE_BYTES;
                 if header.kind == Kind::Cubin && !needs_all && !is_small {
-                    let decoder = this.decoder;
+                    let (decoder, is_judged) = (this.decoder, this.unit.role != Role::Embedded);
                     let read = |start: &[u8]| {
-                        Ok(match cubin::read_start(start)? {
+                        Ok(match cubin::read_start(start, is_judged)? {
                             Step::Done(contents) => Step::Done(this.add(
                                 under_header(contents, &header)?,
                                 packed.size,
