@@ -10,7 +10,7 @@ use super::listing::{Input, Source};
 use super::node::{Account, Node, Origin, Walk, for_each_in_order};
 use super::{container, identify, open};
 use crate::limits::Limits;
-use crate::storage::{Bytes, Spool, map_file};
+use crate::storage::{Bytes, Spool, map_file, unmap_file};
 
 /// Below this, reading is cheaper than mapping.
 const SMALLEST_MAPPED: u64 = 32 << 10;
@@ -95,6 +95,7 @@ fn with_file(path: &Path, work: impl FnOnce(&[u8])) -> Result<()> {
         let map = map_file(&file)?;
         drop(file);
         work(&map);
+        unmap_file(map);
     }
     if fs::metadata(path).ok().map(stamp) != Some(before) {
         return Err(Fault::Unreadable("the file changed while it was being read".into()));

@@ -13,3 +13,20 @@ pub(crate) fn map_file(file: &File) -> io::Result<Mmap> {
     // truncating it; linkers accept the same risk. The walk reports a file that changed.
     unsafe { Mmap::map(file) }
 }
+
+/// Unmaps a file. Dropping a large one's pages is a quarter of the time to list its targets, so
+/// the pool shares that work; hold no share of the budget.
+#[allow(unsafe_code)]
+pub(crate) fn unmap_file(map: Mmap) {
+    #[cfg(target_os = "linux")]
+    {
+        use rayon::prelude::*;
+        const PIECE_BYTES: usize = 32 << 20;
+        (0..map.len() / PIECE_BYTES).into_par_iter().for_each(|piece| {
+            let advice = memmap2::UncheckedAdvice::DontNeed;
+            // SAFETY: we own the map, so nothing borrows its bytes, and it has no changes to lose.
+            let _ = unsafe { map.unchecked_advise_range(advice, piece * PIECE_BYTES, PIECE_BYTES) };
+        });
+    }
+    drop(map);
+}

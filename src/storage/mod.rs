@@ -6,6 +6,6 @@ mod quota;
 mod spool;
 
 pub(crate) use budget::{Budget, Buffer, Share};
-pub(crate) use map::map_file;
+pub(crate) use map::{map_file, unmap_file};
 pub(crate) use quota::{Expansion, Quota};
 pub(crate) use spool::{Bytes, Spool};
