@@ -12,7 +12,8 @@ fn a_policy_of_schema_1_means_what_it_meant() {
     project.copy("hip/healthy.so", "d/hip.so").copy("hip/odd-unit.so", "d/odd.so");
     let found = [
         "error missing-target sm_86",
-        "error driver-too-old compute_90",
+        "error driver-too-old sm_80",
+        "error driver-too-old sm_90",
         "error missing-kernel",
         "error no-device-code",
         "warning size-budget sm_80",
