@@ -59,7 +59,11 @@ pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
     }
     // Each code section names its function's symbol, beside a register count.
     let mut code = elf.sections().filter(|section| section.sh_flags.get(LE).0 & IS_CODE != 0);
-    if code.any(|section| (section.sh_info.get(LE) & 0xff_ffff) as usize >= table.len()) {
+    let is_function = |index: u32| {
+        let symbol = table.symbols().get(index as usize);
+        index == 0 || symbol.is_some_and(|symbol| symbol.st_type() == STT_FUNC)
+    };
+    if !code.all(|section| is_function(section.sh_info.get(LE) & 0xff_ffff)) {
         return Err(Unreadable::because("its symbol table lacks some of its functions"));
     }
     let mut allowance = NameAllowance::for_bytes(bytes);

@@ -3,7 +3,7 @@
 use super::containers::{Layout, bundle_parts};
 use super::{embedded, wrappers};
 use crate::bundle::{Part, clang, compressed, fatbin, kpack, offload_binary, sycl, syclbin};
-use crate::bytes::{Parsed, Unreadable, to_text};
+use crate::bytes::{Parsed, Unreadable, leading_zeros, to_text};
 use crate::host::links::Links;
 use crate::host::{self, Holds, Host, Section};
 use crate::image::{self, NameAllowance};
@@ -102,6 +102,7 @@ pub(super) fn in_host<'a>(
                 section.bytes,
                 if is_copy { Role::Relocatable } else { Role::Main },
             );
+            check_end(host, section, layout);
         }
     };
     let ((), hits) = rayon::join(add_sections, || embedded::search(&data, decoder));
@@ -126,6 +127,17 @@ pub(super) fn in_host<'a>(
         None => {}
     }
     facts
+}
+
+/// A section whose size is too small can end between two containers, and leave the second in none.
+fn check_end<'a>(host: &Host<'a>, section: &Section<'a>, layout: &mut Layout<'a>) {
+    let after = &host.bytes[layout.offset_of(section.bytes) + section.bytes.len()..];
+    let after = &after[leading_zeros(&after[..after.len().min(4096)])..];
+    let is_in_a_section =
+        || host.sections.iter().any(|other| other.bytes.as_ptr_range().contains(&after.as_ptr()));
+    if !layout.has_given_up() && is_loose_bundle(after) && !is_in_a_section() {
+        layout.report(after, Unreadable::because("device code lies past the end of its section"));
+    }
 }
 
 /// `ranges` with the parts that `holes` cover cut out. All are slices of one file.
