@@ -61,7 +61,7 @@ pub(super) fn own_wants(subject: &Subject) -> BTreeSet<Want> {
 }
 
 /// The GPUs on which every binary of their vendor runs, gaps by design aside: by vendor, oldest
-/// first. Nothing is claimed for an inventory that is incomplete.
+/// first. JIT means over 1% of the kernels. Nothing is claimed for an inventory that is incomplete.
 pub(crate) fn runs_on(inventory: &Inventory) -> Vec<(Gpu, Support)> {
     if !inventory.problems.is_empty() {
         return Vec::new();
@@ -98,7 +98,9 @@ fn support(case: &Case, want: Want) -> Option<Support> {
     let optional: foldhash::HashSet<_> = optional.flat_map(|set| &set.modules).collect();
     let some_native =
         assessment.met.iter().any(|s| assessment.outcomes[s.slot].fate == Fate::Native);
-    let needs_jit =
-        assessment.jit(case).iter().any(|s| !some_native || !optional.contains(&s.module));
+    let mut compiled = assessment.jit(case);
+    compiled.retain(|site| !some_native || !optional.contains(&site.module));
+    // Nor does one probe kernel among thousands, as in cuBLAS.
+    let needs_jit = compiled.len() * 100 > assessment.met.len();
     Some(if needs_jit { Support::Jit } else { Support::Native })
 }

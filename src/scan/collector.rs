@@ -11,6 +11,9 @@ use crate::inventory::{Binary, Inventory, Problem};
 use crate::package::{File, Place, Visitor};
 use crate::storage::Budget;
 
+/// What a problem weighs against the expansion limit: it stays in memory for the whole run.
+const PROBLEM_WEIGHT: u64 = 16 << 10;
+
 /// What is kept of a file once its bytes are gone.
 #[derive(Default)]
 pub(super) struct ScannedFile {
@@ -102,6 +105,8 @@ impl Visitor for Collector<'_> {
         self.options.progress.binary_bytes.fetch_add(file.bytes.len() as u64, Relaxed);
         let (scanned, problems) = binary::read(&file, self.options, self.budget);
         if !problems.is_empty() {
+            // A refusal needs no report here: the package's next member meets it too.
+            let _ = file.expansion.charge(problems.len() as u64 * PROBLEM_WEIGHT);
             self.record(file.place.clone(), Event::Problems(problems));
         }
         if scanned.binary.is_some() || !scanned.links.needed.is_empty() || scanned.links.is_library
