@@ -24,10 +24,15 @@ from typing import Any
 import inputs
 from measure import Command, peak_heap_mib, seconds
 
-TOOLS = (
-    "cuobjdump unzip spirv-dis llvm-readobj-22 llvm-objdump-22 llvm-nm-22 "
-    "clang-offload-bundler-22"
-).split()
+TOOLS = [
+    "cuobjdump",
+    "unzip",
+    "spirv-dis",
+    "llvm-readobj-22",
+    "llvm-objdump-22",
+    "llvm-nm-22",
+    "clang-offload-bundler-22",
+]
 GPUS = {"A100": "sm_80", "H100": "sm_90", "B200": "sm_100"}
 
 

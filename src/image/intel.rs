@@ -32,14 +32,22 @@ fn best_target(label: Option<Target>, family: Option<&str>) -> Target {
     label.or(family.and_then(IntelIp::parse).map(Target::IntelGpu)).unwrap_or(Target::Spir64Gen)
 }
 
-/// Source: `PRODUCT_FAMILY` in intel/gmmlib's `igfxfmid.h`.
+/// Source: `PRODUCT_FAMILY` in Intel's `igfxfmid.h`.
 fn product_family(number: u32) -> Option<&'static str> {
     Some(match number {
         16 => "bdw",
         18 => "skl",
         19 => "kbl",
         20 => "cfl",
-        33 => "tgllp",
+        22 => "apl",
+        23 => "glk",
+        26 => "icllp",
+        28 => "ehl",
+        29 => "tgllp",
+        30 => "rkl",
+        31 => "adl_s",
+        32 => "adl_p",
+        33 => "adl_n",
         1210 => "dg1",
         1270 => "acm_g10",
         1271 => "pvc",
@@ -131,4 +139,18 @@ pub(super) fn read_wrapped_ir(bytes: &[u8], thorough: bool) -> Parsed<Option<Con
         }
     }
     Err(Unreadable::unknown("IR in an OpenCL object"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_product_family_stands_in_for_a_missing_ip_version() {
+        let target = |number| best_target(None, product_family(number)).to_string();
+        assert_eq!(
+            [29, 33, 1271, 9999].map(target),
+            ["intel_gpu_tgllp", "intel_gpu_adl_n", "intel_gpu_pvc", "spir64_gen"]
+        );
+    }
 }

@@ -93,7 +93,7 @@ impl Driver {
         branch_of(Version::new(toolkit.major, 0), |release| release.0)
     }
 
-    /// Source: Clang's release notes for version 6. The two before it are unconfirmed.
+    /// Sources: LLVM review D99235 for version 4, Clang's release notes for 6. 5 is unconfirmed.
     pub(crate) fn for_code_object(version: Version) -> Option<Self> {
         let (major, minor) = match version.major {
             ..=3 => return None,
