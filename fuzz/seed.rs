@@ -131,6 +131,9 @@ fn main() {
         }
         let bytes = fs::read(&path).unwrap();
         add("scan", &bytes);
+        if path.starts_with("testdata/hip") {
+            add("bundler", &bytes);
+        }
         add("inventory", serde_json::to_vec(&inventory).unwrap());
         let names = inventory.binaries.iter().flat_map(|binary| binary.kernels.iter().flatten());
         names.for_each(|name| add("names", name));

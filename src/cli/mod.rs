@@ -16,6 +16,8 @@ use clap::Parser;
 
 use crate::check::Verdict;
 use arguments::{Arguments, Command};
+#[cfg(feature = "fuzzing")]
+pub(crate) use bundler::find_bundles;
 
 /// The exit status.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

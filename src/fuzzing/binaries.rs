@@ -1,6 +1,6 @@
 //! Images, the codecs and wrappers around them, and host files.
 
-use super::{limits, scan_at, scan_bytes, use_one_thread, write_packaged};
+use super::{limits, scan_at, scan_bytes, use_one_thread, write, write_packaged};
 use crate::bundle::{clang, hcf, kpack, ocloc, sycl};
 use crate::codec::{Decoder, Packed, Step};
 use crate::host::{Host, offload_entries, registration};
@@ -63,6 +63,17 @@ pub fn bundles(bytes: &[u8]) {
     } else if kpack::parse_reference(bytes).is_err() {
         let _ = clang::EntryId::new(bytes).target();
         scan_bytes(bytes);
+    }
+}
+
+/// The search that the stand-in for `clang-offload-bundler` makes.
+pub fn bundler(bytes: &[u8]) {
+    // A thin archive could name any file of the machine.
+    if !bytes.starts_with(b"!<thin>") {
+        crate::cli::find_bundles(
+            write("input", bytes),
+            ["o", "a", "bc", "s", "i"][bytes.len() % 5],
+        );
     }
 }
 

@@ -8,7 +8,7 @@ mod requests;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-pub use binaries::{bundles, codecs, host, images, ir};
+pub use binaries::{bundler, bundles, codecs, host, images, ir};
 pub use packages::{packages, scan};
 pub use reports::{inventory, names};
 pub use requests::{policy, target_lists};

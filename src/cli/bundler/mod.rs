@@ -21,6 +21,16 @@ use input::{Input, Reach};
 
 const NAME: &str = "clang-offload-bundler";
 
+/// Looks for bundles at each reach, and writes nothing.
+#[cfg(feature = "fuzzing")]
+pub(crate) fn find_bundles(path: std::path::PathBuf, file_type: &str) {
+    let source = input::Source { path, file_type: file_type.to_owned() };
+    let Ok(input) = Input::open(&source) else { return };
+    for reach in [Reach::Ids, Reach::Direct, Reach::Everything] {
+        let _ = input.bundles(reach, &mut |_| Ok(()));
+    }
+}
+
 /// What ends a run, with status 1.
 enum Failure {
     /// The words could not be parsed. LLVM prints these without `error:`.
