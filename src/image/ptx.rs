@@ -129,7 +129,13 @@ fn is_complete(text: &[u8]) -> bool {
     let mut lexer = Lexer::new(tail);
     let tail = &tail[memchr_iter(b';', tail).filter(|&at| lexer.is_code(at)).last().unwrap_or(0)..];
     let openings: [&[u8]; 4] = [b".visible", b".weak", b".entry", b".func"];
-    depth == 0 && openings.iter().all(|opening| definitions(tail, opening).next().is_none())
+    let last_word = tail.rsplit(u8::is_ascii_whitespace).next().unwrap_or_default();
+    let is_opened = |opening: &&'static [u8]| {
+        let is_begun = !last_word.is_empty() && opening.starts_with(last_word);
+        (is_begun && Lexer::new(tail).is_code(tail.len() - last_word.len()))
+            || definitions(tail, opening).next().is_some()
+    };
+    depth == 0 && !openings.iter().any(is_opened)
 }
 
 /// `None` for a forward declaration.

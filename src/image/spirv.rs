@@ -14,6 +14,11 @@ const OP_MEMORY_MODEL: u16 = 14;
 const OP_ENTRY_POINT: u16 = 15;
 const OP_FUNCTION: u16 = 54;
 const OP_FUNCTION_END: u16 = 56;
+const OP_VARIABLE: u16 = 59;
+const OP_DECORATE: u16 = 71;
+const OP_DECORATION_GROUP: u16 = 73;
+const OP_UNTYPED_VARIABLE: u16 = 4418;
+const LINKAGE_ATTRIBUTES: u32 = 41;
 const MODEL_KERNEL: u32 = 6;
 const MEMORY_OPENCL: u32 = 2;
 
@@ -54,7 +59,8 @@ pub(super) fn read(
             OP_MEMORY_MODEL if label.is_none() && operands.u32_at(4)? != MEMORY_OPENCL => {
                 return Ok(None);
             }
-            OP_MEMORY_MODEL => has_model = true,
+            // Even an empty module goes on to name its source language.
+            OP_MEMORY_MODEL => has_model = !rest.is_empty(),
             OP_ENTRY_POINT if operands.u32_at(0)? == MODEL_KERNEL => {
                 awaited.insert(operands.u32_at(4)?);
                 kernels.push(Kernel::named(allowance.spend(operands.c_string(8)?)?));
@@ -68,6 +74,11 @@ pub(super) fn read(
                 awaited.remove(&operands.u32_at(4)?);
             }
             OP_FUNCTION_END => in_function = false,
+            OP_DECORATE if thorough && operands.u32_at(4)? == LINKAGE_ATTRIBUTES => {
+                awaited.insert(operands.u32_at(0)?);
+            }
+            OP_VARIABLE | OP_UNTYPED_VARIABLE => _ = awaited.remove(&operands.u32_at(4)?),
+            OP_DECORATION_GROUP => _ = awaited.remove(&operands.u32_at(0)?),
             _ => {}
         }
     }

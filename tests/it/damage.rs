@@ -13,7 +13,7 @@ use crate::support::{Random, fixtures, packers, run, testdata};
 
 /// Files up to this size are cut at every length; `FATSCOPE_CUT_ALL=BYTES` raises it.
 fn cut_everywhere_up_to() -> usize {
-    std::env::var("FATSCOPE_CUT_ALL").map_or(300, |bytes| bytes.parse().unwrap())
+    std::env::var("FATSCOPE_CUT_ALL").map_or(1000, |bytes| bytes.parse().unwrap())
 }
 
 /// A file to overwrite and scan.
@@ -72,8 +72,10 @@ fn is_well_formed(name: &str, cut: &[u8], whole: &[u8]) -> bool {
     let (kept, lost) = (cut.trim_ascii_end(), whole[cut.len()..].trim_ascii_start());
     let between_lines = cut.ends_with(b"\n") || whole[cut.len()] == b'\n';
     if name.ends_with(".ptx") {
-        let is_preamble = memmem::find(cut, b".visible").is_none();
-        is_preamble || !lost.starts_with(b"{") && [b'}', b';'].contains(&kept[kept.len() - 1])
+        // Before the first function, or where only a comment follows the last.
+        let rest = memmem::rfind(cut, b"\n}").map(|end| cut[end + 2..].trim_ascii());
+        memmem::find(cut, b"\n.visible").is_none()
+            || rest.is_some_and(|rest| rest.is_empty() || rest[0] == b'/' && !rest.contains(&b'\n'))
     } else if name.starts_with("hip/types/") && whole.starts_with(b"\n") {
         let last_line = kept.rsplit(|&byte| byte == b'\n').next().unwrap();
         between_lines && memmem::find(last_line, b"____END__").is_some()
