@@ -36,6 +36,11 @@ impl Subject {
     }
 }
 
+/// Each fixture has its own numbers, so that adding one changes nothing for the others.
+fn random_for(name: &str) -> Random {
+    Random::new(crc32fast::hash(name.as_bytes()).into())
+}
+
 fn passes(inventory: &Inventory) -> bool {
     Policy::default().check(inventory).verdict() == Verdict::Pass
 }
@@ -97,12 +102,12 @@ fn assert_none(faults: &[String]) {
 
 #[test]
 fn a_truncated_fixture_never_passes() {
-    let (mut random, mut faults) = (Random::new(1), Vec::new());
+    let mut faults = Vec::new();
     for (name, bytes) in fixtures() {
         let subject = Subject::named(name);
         let has_fixed_end =
             [&b"\x7fELF"[..], b"MZ", b"!<arch>"].iter().any(|it| bytes.starts_with(it));
-        for length in lengths(bytes, &mut random) {
+        for length in lengths(bytes, &mut random_for(name)) {
             let inventory = subject.scan(&bytes[..length], false);
             if !inventory.problems.is_empty() || is_well_formed(name, &bytes[..length], bytes) {
                 continue;
@@ -120,9 +125,10 @@ fn a_truncated_fixture_never_passes() {
 #[test]
 fn a_truncated_fixture_is_noticed_beside_a_healthy_one_in_any_package() {
     let healthy = fs::read(testdata("driver/compress_size.fatbin")).unwrap();
-    let (mut random, mut faults) = (Random::new(2), Vec::new());
+    let mut faults = Vec::new();
     for ((name, bytes), (package, pack)) in fixtures().iter().zip(packers::PACKERS.iter().cycle()) {
         let subject = Subject::named(package);
+        let mut random = random_for(name);
         let member = name.rsplit('/').next().unwrap();
         let cut = &bytes[..64 + random.below(bytes.len() - 64)];
         let packed = pack(&[("healthy.fatbin", &healthy), (member, cut)]);
@@ -156,9 +162,10 @@ fn sampled_fields(bytes: &[u8]) -> Vec<Field> {
 /// only if everything is still found.
 #[test]
 fn a_wrong_size_offset_count_or_checksum_never_hides_anything() {
-    let (mut random, mut faults, mut kinds) = (Random::new(3), Vec::new(), BTreeSet::new());
+    let (mut faults, mut kinds) = (Vec::new(), BTreeSet::new());
     for (name, bytes) in fixtures() {
         let subject = Subject::named(name);
+        let mut random = random_for(name);
         let original = contents(&subject.scan(bytes, false));
         for field in sampled_fields(bytes) {
             kinds.insert(field.name);
