@@ -180,6 +180,17 @@ impl<'c, 'a> Case<'c, 'a> {
         self.partition.get_or_init(|| Partition::new(self.subject))
     }
 
+    /// Whether all the code for a want is in files beside the subject: kpack moved it out, or it
+    /// only ever loads Tensile's.
+    pub(super) fn code_is_elsewhere(&self, want: Want) -> bool {
+        let subject = self.subject;
+        let has_sidecars =
+            || subject.members.iter().any(|member| !member.binary.sidecars.is_empty());
+        want.target().vendor() == Vendor::Amd
+            && (subject.kpack_targets().is_some()
+                || (matches!(want, Want::Gpu(_)) && has_sidecars() && !subject.holds(Vendor::Amd)))
+    }
+
     /// Whether the subject must satisfy a want.
     pub(super) fn answers_for(&self, want: Want) -> bool {
         let (subject, vendor) = (self.subject, want.target().vendor());
@@ -192,7 +203,7 @@ impl<'c, 'a> Case<'c, 'a> {
                 && subject.holds(vendor)
                 && (is_triple(want.target()) || subject.targets.iter().any(names_processor));
         }
-        if subject.holds(vendor) || (vendor == Vendor::Amd && subject.kpack_targets().is_some()) {
+        if subject.holds(vendor) || self.code_is_elsewhere(want) {
             return true;
         }
         if subject.targets.contains(&Target::Generic) {

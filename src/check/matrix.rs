@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::case::{Case, Surroundings};
 use super::gaps::{Assessment, Excuse, Site};
 use super::loader::{Fate, Want, oldest_driver, probes};
-use super::rules::requested::{absent_sidecars, code_is_elsewhere};
+use super::rules::requested::absent_sidecars;
 use super::subject::{Module, Standing, Subject, distinct_targets, subjects};
 use super::{Cell, Request, Support};
 use crate::inventory::Inventory;
@@ -28,7 +28,7 @@ pub(super) fn cell(case: &Case, assessment: &Assessment) -> Cell {
     let kernels = states.iter().flatten().count();
     let launching = states.iter().flatten().filter(|&&launches| launches).count();
     let lacks_sidecar = absent_sidecars(case, assessment.want).next().is_some();
-    let support = if code_is_elsewhere(case, assessment.want) {
+    let support = if case.code_is_elsewhere(assessment.want) {
         if lacks_sidecar { Support::Missing } else { Support::Native }
     } else if launching == 0 {
         Support::Missing
@@ -85,7 +85,7 @@ fn support(case: &Case, want: Want) -> Option<Support> {
     if absent_sidecars(case, want).next().is_some() {
         return None;
     }
-    if code_is_elsewhere(case, want) {
+    if case.code_is_elsewhere(want) {
         return Some(Support::Native);
     }
     let assessment = Assessment::new(case, want);

@@ -80,6 +80,8 @@ link sm_80,sm_90 out/rdc.o add-rdc.o -o out/rdc-healthy.so
 link sm_80,sm_90 out/rdc.o add-rdc-sm_80.o -o out/dropped.so
 link sm_90 out/rdc.o add-rdc-sm_80.o -o out/no-device-code.so
 link sm_120 out/rdc.o add-rdc.o -o out/nothing-linked.so
+compile sm_80,sm_90 -rdc=true unlaunched.cu -o unlaunched.o
+nvcc13 sm_80,sm_90 -cudart shared unlaunched.o -o out/rdc-unlaunched-kernel
 for name in twice doubled; do
     compile sm_80,sm_90 -rdc=true -DNAME=$name functions.cu -o $name.o
 done

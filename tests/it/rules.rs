@@ -130,6 +130,8 @@ fn missing_kernel() {
          1 missing-kernel cuda/no-device-code.so
          1 missing-kernel cuda/nothing-linked.so
          0 !missing-kernel cuda/rdc-healthy.so --strict
+         0 !missing-kernel cuda/rdc-unlaunched-kernel --strict
+         0 !missing-kernel cuda/rdc-unlaunched-kernel --gpu A100,H100
          1 missing-kernel cuda/kernel-without-image-stripped.so
          1 missing-kernel cuda/kernel-without-image.so --gpu A100
          0 - cuda/kernel-without-image.so --gpu A100 --kernel always

@@ -8,7 +8,7 @@ use crate::check::loader::{Cause, Want, expected, hip, oldest_driver, replay};
 use crate::check::subject::{Standing, SubjectKind, distinct_targets};
 use crate::check::{Finding, Level, Rule};
 use crate::inventory::{Kind, Problem, Runtime, Sidecar, SidecarKind};
-use crate::target::{AmdId, Mode, Target, Vendor};
+use crate::target::{AmdId, Mode, Target};
 
 /// `label` is how the user asked: `H100 (sm_90)`.
 pub(in crate::check) fn findings<'a>(
@@ -25,7 +25,7 @@ pub(in crate::check) fn findings<'a>(
         findings
             .extend(groups.chain(other_modes(case, assessment)).map(|group| group.finding(case)));
         findings.extend(jit_only(case, assessment, label));
-    } else if case.damage != Damage::Unseen && !code_is_elsewhere(case, want) {
+    } else if case.damage != Damage::Unseen && !case.code_is_elsewhere(want) {
         let mut finding = missing_target(case, want, label);
         // One bitcode file beside a library can never match the library's whole list.
         let is_spare = case.subject.is_device_library
@@ -37,11 +37,6 @@ pub(in crate::check) fn findings<'a>(
         findings.push(finding);
     }
     findings
-}
-
-/// Whether kpack moved the code for this want out of the subject.
-pub(in crate::check) fn code_is_elsewhere(case: &Case, want: Want) -> bool {
-    want.target().vendor() == Vendor::Amd && case.subject.kpack_targets().is_some()
 }
 
 pub(super) fn missing_target(case: &Case, want: Want, label: &str) -> Finding {

@@ -71,14 +71,18 @@ impl<'a> Module<'a> {
     /// The relocatable units that the device link had to leave out of a linked image.
     pub(crate) fn dropped_from(&self, linked: &Image) -> impl Iterator<Item = &'a Unit> {
         let linked = linked.target;
-        self.copies.iter().copied().filter(move |copy| {
-            let Target::Sm(linked) = linked else { return false };
-            !copy.images.iter().any(|image| match image.target {
-                Target::Sm(arch) => arch.cubin_fits(linked.number),
-                Target::Compute(arch) | Target::Lto(arch) => arch.ptx_runs_on(linked.number),
-                _ => false,
-            })
-        })
+        self.copies.iter().copied().filter(move |copy| inputs(copy, linked).next().is_none())
+    }
+
+    /// Whether the device link had a copy's kernel for every target. If it is in no linked image
+    /// even so, the link removed it because nothing launches it, and that is no loss.
+    fn was_offered(&self, copy: &Unit, kernel: KernelId) -> bool {
+        let may_hold = |image: &Image| match &image.kernels {
+            Kernels::Known(kernels) => kernels.binary_search(&kernel).is_ok(),
+            _ => true,
+        };
+        let mut linked = self.images().peekable();
+        linked.peek().is_some() && linked.all(|image| inputs(copy, image.target).any(may_hold))
     }
 
     /// Sorted.
@@ -89,15 +93,16 @@ impl<'a> Module<'a> {
             kernels.sort_unstable();
             kernels.dedup();
         };
-        if !self.copies.is_empty() {
-            // The link also removes kernels that nothing launches, and those are no loss.
-            let lost = |kernel: &KernelId| !links.is_linked(*kernel);
-            let mut asked = union(self.copies.iter().flat_map(|copy| &copy.images));
-            asked.retain(|kernel| lost(kernel) && self.registers(*kernel) == Some(true));
-            let dropped = self.images().flat_map(|image| self.dropped_from(image));
-            let mut dropped = union(dropped.flat_map(|copy| &copy.images));
-            dropped.retain(|kernel| lost(kernel) && self.registers(*kernel).is_none());
-            add([asked, dropped].concat());
+        let mut lost = Vec::new();
+        for copy in &self.copies {
+            lost.extend(union(copy.images.iter()).into_iter().filter(|&kernel| {
+                !links.is_linked(kernel)
+                    && self.registers(kernel) != Some(false)
+                    && !self.was_offered(copy, kernel)
+            }));
+        }
+        if !lost.is_empty() {
+            add(lost);
         }
         if self.runtime == Runtime::OpenMp {
             // One table of entries serves every vendor.
@@ -117,6 +122,17 @@ impl<'a> Module<'a> {
         !self.images().any(is_known)
             || self.images().any(|image| !is_known(image) && image.kind != Kind::LtoIr)
     }
+}
+
+/// The images of a relocatable copy that a device link for `linked` can use.
+fn inputs(copy: &Unit, linked: Target) -> impl Iterator<Item = &Image> {
+    copy.images.iter().filter(move |image| match (image.target, linked) {
+        (Target::Sm(arch), Target::Sm(linked)) => arch.cubin_fits(linked.number),
+        (Target::Compute(arch) | Target::Lto(arch), Target::Sm(linked)) => {
+            arch.ptx_runs_on(linked.number)
+        }
+        (_, linked) => !matches!(linked, Target::Sm(_)),
+    })
 }
 
 /// The toolchain's libraries are not the user's code, and no runtime finds an Intel image that
