@@ -5,7 +5,7 @@ use object::elf::{self, FileHeader64, SectionHeader64, Sym64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, SymbolTable};
 
 use super::NameAllowance;
-use crate::bytes::{Fields, Parsed, Unreadable};
+use crate::bytes::{Fields, Parsed, Unreadable, leading_zeros};
 
 pub(crate) const MAGIC: &[u8] = b"\x7fELF";
 
@@ -56,7 +56,8 @@ impl<'a> Elf<'a> {
         if let Some(first) = table.iter().next() {
             let section = self.sections.section(table.section())?;
             // The HSAIL finalizer gave the null symbol a name.
-            let is_null = object::bytes_of(first)[4..].iter().all(|&byte| byte == 0);
+            let is_blank = |symbol: &Symbol| object::bytes_of(symbol)[4..] == [0; 20];
+            let is_null = is_blank(first) && (table.len() == 1 || !table.iter().all(is_blank));
             if !is_null || !stands_alone(self.header, self.sections.iter().as_slice(), section) {
                 return Err(Unreadable::because("its symbol table is damaged"));
             }
@@ -144,7 +145,9 @@ pub(crate) fn check_sections(bytes: &[u8]) -> Parsed<()> {
         let links_to_symbols = |section: &&Section| {
             [elf::SHT_RELA, elf::SHT_REL, elf::SHT_GROUP].contains(&section.sh_type(LE))
         };
-        matches!(names.data(LE, bytes)?, [0] | [0, .., 0])
+        let text = names.data(LE, bytes)?;
+        matches!(text, [0] | [0, .., 0])
+            && (text.len() < 16 || leading_zeros(text) < text.len())
             && stands_alone(header, sections, names)
             && sections
                 .iter()

@@ -130,3 +130,14 @@ fn judging_does_not_take_the_square_of_a_units_images_or_targets() {
         (0..20_000).flat_map(|number| numbered_image(number, 80 + number)).collect();
     assert_refused(&fat_binary(&targets), &["check"], "--limit targets=N");
 }
+
+#[test]
+fn section_names_cannot_be_a_run_of_padding() {
+    let unit = fs::read(testdata("cuda/bare.fatbin")).unwrap();
+    let mut file = library(&[("", &[0; 64]), (".nv_fatbin", &unit)]);
+    let table = file.len() - 4 * 64;
+    put(&mut file, table + 64 + 32, &words(&[0]));
+    assert_eq!(run_on(&file, &["list"]).status, 0);
+    put(&mut file, table + 3 * 64 + 24, &words(&[64]));
+    assert_refused(&file, &["list"], "its section table is damaged");
+}
