@@ -21,11 +21,17 @@ pub(super) fn pair(units: &mut [Unit], names: usize) {
     // gathers the most kernels.
     let has_ptx = |unit: &Unit| unit.images.iter().any(|image| image.kind == Kind::Ptx);
     linked.sort_by_cached_key(|&at| (!has_ptx(&units[at]), kernels(&units[at]).count()));
+    let likeliest_link = linked.last().copied().filter(|&at| !has_ptx(&units[at]));
     let mut homes = vec![None; names];
     for at in linked {
         kernels(&units[at]).for_each(|kernel| homes[kernel as usize] = Some(at));
     }
-    let home = |copy: &Unit| kernels(copy).find_map(|kernel| homes[kernel as usize]);
+    let home = |copy: &Unit| {
+        // LTO-IR shows no names.
+        let is_opaque = copy.images.iter().all(|image| image.kind == Kind::LtoIr);
+        let by_name = kernels(copy).find_map(|kernel| homes[kernel as usize]);
+        by_name.or(likeliest_link.filter(|_| is_opaque))
+    };
 
     // A copy that the link dropped whole goes with its neighbour, or else to an empty link.
     let mut neighbour = copies.iter().find_map(|&at| home(&units[at])).or(empty_link);

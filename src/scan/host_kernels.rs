@@ -50,7 +50,8 @@ pub(super) fn read(host: &Host<'_>, facts: &HostFacts<'_>, binary: &Binary) -> P
         let has_kernels = units
             .flat_map(|unit| &unit.images)
             .any(|image| image.role == Role::Main && !image.kernels.known().is_empty());
-        if names.is_empty() && has_kernels {
+        // An object's relocations leave no doubt: a device link's registers nothing itself.
+        if names.is_empty() && has_kernels && !host.is_object() {
             return Ok(HostKernels::Unchecked(
                 "no call that registers a kernel was recognised".to_owned(),
             ));

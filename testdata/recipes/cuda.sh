@@ -82,6 +82,10 @@ link sm_90 out/rdc.o add-rdc-sm_80.o -o out/no-device-code.so
 link sm_120 out/rdc.o add-rdc.o -o out/nothing-linked.so
 compile sm_80,sm_90 -rdc=true unlaunched.cu -o unlaunched.o
 nvcc13 sm_80,sm_90 -cudart shared unlaunched.o -o out/rdc-unlaunched-kernel
+compile sm_80,compute_80 -rdc=true add.cu -o add-rdc-ptx.o
+nvcc13 sm_80 -dlink add-rdc-ptx.o -o device-link.o
+ar rcD out/device-linked.a add-rdc-ptx.o device-link.o
+link sm_80 -dlto out/lto.o -o out/lto-linked.so
 for name in twice doubled; do
     compile sm_80,sm_90 -rdc=true -DNAME=$name functions.cu -o $name.o
 done

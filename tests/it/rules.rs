@@ -105,6 +105,10 @@ fn partial_target() {
          1 partial-target cuda/one-unit-from-sm_90.a --strict
          1 partial-target cuda/one-unit-from-sm_90.a --gpu A100
          1 partial-target cuda/one-unit-from-sm_100.a
+         0 jit-only cuda/device-linked.a --gpu H100 --strict
+         1 missing-target cuda/device-linked.a --gpu T4
+         0 !unlinked-ir cuda/lto-linked.so --gpu A100 --expect sm_80 --strict
+         1 missing-target cuda/lto-linked.so --gpu T4
          1 partial-target adaptivecpp/odd-unit.so
          0 !partial-target adaptivecpp/cuda-and-hip.so --strict
          0 !unexpected-target adaptivecpp/cuda-and-hip.so --expect cuda:sm_80;hip:gfx90a,gfx1100

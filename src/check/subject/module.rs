@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::links::Links;
+use super::links::{Links, Relinkable};
 use super::{Member, UNNAMED, grouping};
 use crate::inventory::{Binary, HostKernels, Image, KernelId, Kernels, Kind, Role, Runtime, Unit};
 use crate::target::{Target, Vendor};
@@ -11,7 +11,7 @@ use crate::target::{Target, Vendor};
 pub(crate) enum Standing {
     /// Registered with the runtime: it must serve every GPU by itself.
     Registered,
-    /// One of many files, any of which may supply a kernel.
+    /// One of many files, any of which may supply a kernel; or an archive's device link.
     Pooled,
     /// Data that the binary loads as it sees fit. It counts as support, and is not judged.
     Embedded,
@@ -166,6 +166,7 @@ pub(super) fn collect<'a>(
     device_functions: bool,
 ) -> (Vec<Module<'a>>, Vec<KernelId>) {
     let (mut modules, mut slots) = (Vec::new(), Vec::new());
+    let relinkable = Relinkable::new(members);
     for (member, &Member { binary, .. }) in members.iter().enumerate() {
         let mut links = Links::new(binary);
         let pooled = grouping::is_loose(binary);
@@ -176,7 +177,7 @@ pub(super) fn collect<'a>(
             }
             let standing = match first.role {
                 Role::Embedded => Standing::Embedded,
-                _ if pooled => Standing::Pooled,
+                _ if pooled || relinkable.covers(binary, unit) => Standing::Pooled,
                 _ => Standing::Registered,
             };
             for vendor in vendors(unit) {
