@@ -115,6 +115,9 @@ pub(super) fn in_host<'a>(
         Err(refusal) => layout.problems.push(refusal),
     }
     layout.units.sort_by_key(|unit| unit.offset);
+    if host.is_object() && !host.is_windows() && layout.problems.is_empty() {
+        check_between_sections(host, layout);
+    }
 
     let reference =
         host.sections_named(b".rocm_kpack_ref").chain(host.sections_named(b".kpackrf")).next();
@@ -137,6 +140,20 @@ fn check_end<'a>(host: &Host<'a>, section: &Section<'a>, layout: &mut Layout<'a>
         || host.sections.iter().any(|other| other.bytes.as_ptr_range().contains(&after.as_ptr()));
     if !layout.has_given_up() && is_loose_bundle(after) && !is_in_a_section() {
         layout.report(after, Unreadable::because("device code lies past the end of its section"));
+    }
+}
+
+/// An ELF object has nothing else between its sections but headers and padding, so a container
+/// there means that the section table has lost one.
+fn check_between_sections<'a>(host: &Host<'a>, layout: &mut Layout<'a>) {
+    let mut sections: Vec<_> = host.sections.iter().map(|section| section.bytes).collect();
+    let gaps = without(std::iter::once(host.bytes), &mut sections);
+    let magics = [fatbin::OPENING, clang::MAGIC, offload_binary::MAGIC, image::BITCODE_MAGIC];
+    let lost = gaps.into_iter().find_map(|gap| {
+        magics.iter().find_map(|magic| memchr::memmem::find(gap, magic)).map(|at| &gap[at..])
+    });
+    if let Some(lost) = lost {
+        layout.report(lost, Unreadable::because("device code lies outside every section"));
     }
 }
 

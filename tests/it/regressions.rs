@@ -141,3 +141,17 @@ fn section_names_cannot_be_a_run_of_padding() {
     put(&mut file, table + 3 * 64 + 24, &words(&[64]));
     assert_refused(&file, &["list"], "its section table is damaged");
 }
+
+#[test]
+fn an_object_cannot_lose_its_device_section_cleanly() {
+    let object = fs::read(testdata("llvm/hip-new-driver-llvm22.o")).unwrap();
+    let table = u64::from_le_bytes(object[40..48].try_into().unwrap()) as usize;
+    let offloading_type = 0x6fff_4c0b_u32.to_le_bytes();
+    let header =
+        (table..).step_by(64).find(|&at| object[at + 4..at + 8] == offloading_type).unwrap();
+    for (at, value) in [(header + 32, &[0; 8][..]), (60, &[2, 0])] {
+        let mut damaged = object.clone();
+        put(&mut damaged, at, value);
+        assert_refused(&damaged, &["list"], "outside every section");
+    }
+}
