@@ -10,8 +10,9 @@ use rayon::prelude::*;
 
 use super::container::{self, Layout};
 use super::fault::{Fault, Result};
-use super::node::{Walk, escape, without_leading_dot};
+use super::node::{Walk, without_leading_dot};
 use super::{Place, identify};
+use crate::bytes::to_text;
 
 pub(super) enum Source {
     File,
@@ -108,7 +109,7 @@ fn leads_upward(link: &Path) -> bool {
 
 impl Candidate {
     fn place(&self) -> Place {
-        let name = escape(self.path.as_os_str().as_encoded_bytes());
+        let name = to_text(self.path.as_os_str().as_encoded_bytes()).into_owned();
         let name = match without_leading_dot(&name) {
             "" => ".",
             trimmed => trimmed,

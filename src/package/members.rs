@@ -6,8 +6,9 @@ use std::ops::{Deref, Range};
 use std::sync::{Arc, OnceLock};
 
 use super::fault::{Fault, Result};
-use super::node::{Node, Origin, escape, for_each_in_order, without_leading_dot};
+use super::node::{Node, Origin, for_each_in_order, without_leading_dot};
 use super::{container, open, zip};
+use crate::bytes::to_text;
 use crate::limits::Limits;
 use crate::storage::Bytes;
 
@@ -96,7 +97,7 @@ impl<'a> Package<'a> {
     /// Checks a member's name or link target against the limits, and makes it text.
     pub(super) fn admit(&mut self, node: &Node<'_>, name: &[u8]) -> Result<String> {
         node.check_name_length(name.len() as u64)?;
-        let name = escape(name);
+        let name = to_text(name).into_owned();
         self.name_bytes += name.len() as u64;
         let limits = node.limits();
         let allowed = limits.members.saturating_mul(NAME_BYTES_PER_MEMBER);

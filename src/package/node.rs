@@ -1,6 +1,5 @@
 //! One file or package on the way down: where it is, and whom to tell about it.
 
-use std::fmt::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
@@ -162,18 +161,6 @@ impl<'a> Node<'a> {
             },
         }
     }
-}
-
-/// A name as text, with each byte that is not UTF-8 written as `\xNN`.
-pub(super) fn escape(name: &[u8]) -> String {
-    let mut text = String::with_capacity(name.len());
-    for chunk in name.utf8_chunks() {
-        text.push_str(chunk.valid());
-        for byte in chunk.invalid() {
-            let _ = write!(text, "\\x{byte:02x}");
-        }
-    }
-    text
 }
 
 pub(super) fn without_leading_dot(mut name: &str) -> &str {

@@ -66,6 +66,11 @@ impl<'a> Collector<'a> {
 
     fn count(&self, place: &Place) {
         self.options.progress.files.fetch_add(1, Relaxed);
+        self.note_name(place);
+    }
+
+    /// Tensile files count by their names alone, a link's included.
+    fn note_name(&self, place: &Place) {
         if sidecars::is_tensile_file(paths::innermost(&place.path)) {
             self.record(place.clone(), Event::TensileFile);
         }
@@ -120,9 +125,7 @@ impl Visitor for Collector<'_> {
     }
 
     fn alias(&self, place: Place, target: Vec<String>) {
-        if sidecars::is_tensile_file(paths::innermost(&place.path)) {
-            self.record(place.clone(), Event::TensileFile);
-        }
+        self.note_name(&place);
         self.record(place, Event::Alias(target));
     }
 
