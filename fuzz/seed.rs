@@ -1,7 +1,7 @@
 //! Fills `fuzz/corpus/` from `testdata/`: `cargo run --example fuzz-seeds`.
 
 #[allow(dead_code)]
-#[path = "../src/package/tests/build.rs"]
+#[path = "../src/read/package/tests/build.rs"]
 mod packers;
 
 use std::fs;

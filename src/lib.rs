@@ -33,33 +33,10 @@ mod limits;
 mod pattern;
 
 mod inventory;
-mod storage;
 
-mod codec;
+mod read;
 
-mod image;
-
-mod host;
-
-mod bundle;
-
-mod package;
-
-mod sizes;
-
-mod scan;
-
-mod loader;
-
-mod check;
-
-mod build_dir;
-
-mod policy;
-
-mod machine;
-
-mod doctor;
+mod judge;
 
 mod report;
 
@@ -75,12 +52,12 @@ pub mod cli;
 pub mod fuzzing;
 
 pub use arch::{Target, Vendor};
-pub use check::{
+pub use inventory::{Binary, Depth, Image, Inventory, Kernels, Kind, Problem, Role, Unit};
+pub use judge::check::{
     ArtifactVerdict, Cell, Coverage, CoverageRow, Excuse, Finding, Level, Origin, Report, Rule,
     Source, Support, Verdict,
 };
-pub use inventory::{Binary, Depth, Image, Inventory, Kernels, Kind, Problem, Role, Unit};
+pub use judge::policy::{Policy, PolicyError};
 pub use limits::Limits;
-pub use policy::{Policy, PolicyError};
+pub use read::scan::{ScanOptions, scan, scan_bytes};
 pub use report::ReportFormat;
-pub use scan::{ScanOptions, scan, scan_bytes};

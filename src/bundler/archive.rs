@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use object::{Object, ObjectSymbol};
 
 use crate::bytes::{Parsed, Unreadable};
-use crate::image::{self, NameAllowance};
+use crate::read::image::{self, NameAllowance};
 
 const MAGIC: &[u8] = &object::archive::MAGIC;
 const HEADER_BYTES: usize = 60;

@@ -6,9 +6,9 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use crate::bundle::clang;
 use crate::bytes::{Fields, Parsed, Unreadable};
-use crate::image::NameAllowance;
+use crate::read::bundle::clang;
+use crate::read::image::NameAllowance;
 
 const UNUSUAL: Unreadable = Unreadable::because("not a plain relocatable object");
 const HEADER_BYTES: usize = 64;

@@ -10,15 +10,15 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 
 use super::{Outcome, file_error, order};
-use crate::bundle::clang::{self, EntryId};
-use crate::bundle::compressed;
 use crate::bytes::{Parsed, Unreadable, leading_zeros, to_text};
-use crate::codec::{Decoder, Step};
-use crate::host::{self, Holds, Host};
-use crate::image::{self, NameAllowance};
 use crate::limits::Limits;
-use crate::package;
-use crate::storage::{Budget, Bytes, Quota, Spool, map_file};
+use crate::read::bundle::clang::{self, EntryId};
+use crate::read::bundle::compressed;
+use crate::read::codec::{Decoder, Step};
+use crate::read::host::{self, Holds, Host};
+use crate::read::image::{self, NameAllowance};
+use crate::read::package;
+use crate::read::storage::{Budget, Bytes, Quota, Spool, map_file};
 
 /// Libraries that handle bundles hold their magic numbers a few times.
 const MOST_LOOK_ALIKES: usize = 256;

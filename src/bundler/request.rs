@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::Outcome;
-use crate::bundle::clang::EntryId;
+use crate::read::bundle::clang::EntryId;
 
 /// Upstream's, Intel's `sycl`, and the `hcc` of early ROCm.
 const KINDS: [&str; 6] = ["host", "hip", "hipv4", "openmp", "sycl", "hcc"];

@@ -8,10 +8,10 @@ use super::output::abandon;
 use super::scanner::{Reading, Scanner};
 use super::{Outcome, machine, values};
 use crate::console;
-use crate::doctor::{diagnose, environment};
 use crate::inventory::Depth;
-use crate::loader::nvidia_arch;
-use crate::machine::Machine;
+use crate::judge::doctor::{diagnose, environment};
+use crate::judge::loader::nvidia_arch;
+use crate::read::machine::Machine;
 use crate::report::{Format, diagnosis};
 
 const FORMATS: &[Format] = &[Format::Table, Format::Json, Format::Markdown];

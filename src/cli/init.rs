@@ -10,7 +10,7 @@ use super::scanner::{Reading, Scanner};
 use super::{Outcome, Status, machine, report_file};
 use crate::arch::Gpu;
 use crate::console;
-use crate::policy::{self, Flags, Policy, Update};
+use crate::judge::policy::{self, Flags, Policy, Update};
 use crate::report::plain;
 
 #[derive(Args)]

@@ -7,9 +7,9 @@ use clap::{Args, ValueHint};
 use super::output::{FINDINGS, Output, abandon, mention, prepare, publish};
 use super::scanner::{Reading, Scanner};
 use super::{Outcome, Status, machine, values};
-use crate::check::{Report, Rule};
 use crate::inventory::{Depth, Inventory, saved::saved_inventory};
-use crate::policy::{Flags, Policy};
+use crate::judge::check::{Report, Rule};
+use crate::judge::policy::{Flags, Policy};
 use crate::report::{Format, Judgement};
 
 #[derive(Args)]

@@ -10,8 +10,8 @@ use super::{Outcome, Status};
 use crate::arch::{Selector, dialect};
 use crate::inventory::Depth;
 use crate::pattern::Pattern;
+use crate::read::sizes::Weighing;
 use crate::report::{Filter, Format, Listing, Views};
-use crate::sizes::Weighing;
 
 #[derive(Args)]
 #[command(args_override_self = true)]

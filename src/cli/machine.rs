@@ -6,7 +6,7 @@ use std::path::Path;
 use super::output::mention;
 use crate::arch::{Driver, Gpu};
 use crate::inventory::Problem;
-use crate::machine::Machine;
+use crate::read::machine::Machine;
 use crate::text_file;
 
 pub(super) const NATIVE: &str = "native";

@@ -10,9 +10,9 @@ use clap_mangen::Man;
 
 use super::arguments::Arguments;
 use super::{Outcome, Status, machine, values};
-use crate::check::Rule;
 use crate::console;
-use crate::doctor::symptoms;
+use crate::judge::check::Rule;
+use crate::judge::doctor::symptoms;
 use crate::report::diagnosis::write_symptoms;
 
 /// Any text, with the rules' names on offer to shell completion.

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::check::Verdict;
+use crate::judge::check::Verdict;
 use crate::{bundler, console};
 use arguments::{Arguments, Command};
 
@@ -45,7 +45,7 @@ type Outcome = Result<Status, String>;
 
 /// The `fatscope` program.
 pub fn main() -> ExitCode {
-    crate::storage::on_lost_bytes(scanner::give_up_on);
+    crate::read::storage::on_lost_bytes(scanner::give_up_on);
     let words: Vec<_> = std::env::args_os().collect();
     if let Some(status) = bundler::run(&words, arguments::is_command) {
         return status;

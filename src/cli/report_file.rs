@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::values::ReportFile;
 use crate::inventory::Depth;
-use crate::scan::{ScanOptions, scan};
+use crate::read::scan::{ScanOptions, scan};
 
 const POLICY_NAMES: [&str; 2] = ["fatscope.toml", "pyproject.toml"];
 

@@ -16,10 +16,10 @@ use super::values::{self, LimitSetting};
 use crate::console;
 use crate::demangle::Demangler;
 use crate::inventory::{Depth, Inventory};
-use crate::package::Root;
 use crate::pattern::Pattern;
+use crate::read::package::Root;
+use crate::read::scan::{Progress, ScanOptions, scan};
 use crate::report::{counted, size};
-use crate::scan::{Progress, ScanOptions, scan};
 
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);

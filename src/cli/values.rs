@@ -7,7 +7,7 @@ use clap::builder::{
     OsStringValueParser, PossibleValue, PossibleValuesParser, StringValueParser, TypedValueParser,
 };
 
-use crate::check::Rule;
+use crate::judge::check::Rule;
 use crate::limits::Limits;
 use crate::report::Format;
 

@@ -1,13 +1,13 @@
 //! Images, the codecs and wrappers around them, and host files.
 
 use super::{limits, options, scan_bytes, use_one_thread, write, write_packaged};
-use crate::bundle::{aotriton, clang, hcf, kpack, ocloc, sycl, tensile};
-use crate::codec::{Decoder, Packed, Step};
-use crate::host::{Host, offload_entries, registration};
-use crate::image::source::Source;
-use crate::image::{self, cubin, linkage, ptx, spirv};
 use crate::inventory::{Codec, Depth, Kind};
-use crate::storage::{Budget, Quota};
+use crate::read::bundle::{aotriton, clang, hcf, kpack, ocloc, sycl, tensile};
+use crate::read::codec::{Decoder, Packed, Step};
+use crate::read::host::{Host, offload_entries, registration};
+use crate::read::image::source::Source;
+use crate::read::image::{self, cubin, linkage, ptx, spirv};
+use crate::read::storage::{Budget, Quota};
 
 fn read_as(bytes: &[u8], kind: Kind) {
     let label = "gfx90a".parse().ok();

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
 
-use crate::storage::Budget;
+use crate::read::storage::Budget;
 
 // Through a zip archive, a wrong result would be hidden by the fallback to one thread.
 #[allow(clippy::duplicate_mod)]
-#[path = "../package/inflate.rs"]
+#[path = "../read/package/inflate.rs"]
 mod parallel;
 
 const LAST_BLOCK: &[u8] = b"\x03\0";

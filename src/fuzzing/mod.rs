@@ -15,7 +15,7 @@ pub use packages::{packages, scan};
 pub use reports::{inventory, names};
 pub use requests::{policy, target_lists};
 
-use crate::sizes::Weighing;
+use crate::read::sizes::Weighing;
 use crate::{Depth, Inventory, Limits, ScanOptions};
 
 /// Tighter than the defaults, so that a bomb costs the fuzzer little and any slow input is a fault.

@@ -1,8 +1,8 @@
 //! Package formats on their own, and the whole scan.
 
 use super::{limits, reports, scan_bytes, use_one_thread, write_input};
-use crate::package::{self, Arguments, Exclusions, File, Place, Root, Settings, Visitor};
-use crate::storage::{Budget, Quota};
+use crate::read::package::{self, Arguments, Exclusions, File, Place, Root, Settings, Visitor};
+use crate::read::storage::{Budget, Quota};
 
 /// Wants every file, and reads none.
 struct Idle;

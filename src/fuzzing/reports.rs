@@ -6,8 +6,8 @@ use super::{limits, use_one_thread, write};
 use crate::arch::Gpu;
 use crate::demangle::{self, Demangler};
 use crate::inventory::{Binary, CubBuild, Image, Inventory, Kernels, Kind, Problem, Unit};
-use crate::machine::Machine;
-use crate::policy::{self, Policy};
+use crate::judge::policy::{self, Policy};
+use crate::read::machine::Machine;
 use crate::report::{Filter, Format, Judgement, Listing, Look, Views, diagnosis};
 use crate::{Report, Verdict};
 
@@ -74,7 +74,7 @@ pub(super) fn judge_and_write(inventory: &Inventory) {
 }
 
 pub(super) fn write_diagnosis(inventory: &Inventory, machine: Machine) {
-    let diagnosis = &crate::doctor::diagnose(inventory, machine);
+    let diagnosis = &crate::judge::doctor::diagnose(inventory, machine);
     let page = diagnosis::Page { diagnosis, inputs: &inventory.inputs, demangler: demangler() };
     for format in [Format::Table, Format::Json, Format::Markdown] {
         assert_inert(format, |out, look| page.write(format, out, look));

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::{options, reports, use_one_thread, write};
 use crate::arch::{Driver, Gpu, Target, dialect, variant};
-use crate::machine::Machine;
-use crate::package::Root;
-use crate::policy::{self, Flags, Policy};
+use crate::judge::policy::{self, Flags, Policy};
+use crate::read::machine::Machine;
+use crate::read::package::Root;
 use crate::{Depth, Inventory, ScanOptions};
 
 fn library(kernels: [&str; 2]) -> Inventory {
@@ -26,7 +26,7 @@ pub fn target_lists(bytes: &[u8]) {
     let _ = Gpu::parse_list(&text);
     let _ = Driver::parse(&text);
     let _ = variant::read(bytes).map(|it| variant::promises(&it));
-    crate::doctor::symptoms::find(&text);
+    crate::judge::doctor::symptoms::find(&text);
     if let Ok(machine) = Machine::from_text(&text) {
         reports::write_diagnosis(&library(["_Z3addPf", "_Z4fillPf"]), machine);
     }

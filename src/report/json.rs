@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::text::is_hazard;
 use crate::arch::Target;
-use crate::check::{ArtifactVerdict, Coverage, Finding, Report, Verdict};
 use crate::inventory::{Problem, SCHEMA};
+use crate::judge::check::{ArtifactVerdict, Coverage, Finding, Report, Verdict};
 
 #[derive(Serialize)]
 struct ReportDocument<'a> {

@@ -6,8 +6,8 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{line_guard, plain, wrap};
-use crate::check::Level;
 use crate::inventory::Problem;
+use crate::judge::check::Level;
 use crate::numbers::grouped;
 
 pub(super) const NORMAL: Style = Style::new();

@@ -3,9 +3,11 @@
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::*;
-use crate::check::{Cell, Coverage, CoverageRow, Finding, Level, Origin, Report, Rule, Support};
 use crate::demangle::Demangler;
 use crate::inventory::{Binary, Body, Image, Inventory, Kernels, Kind, Problem, Unit};
+use crate::judge::check::{
+    Cell, Coverage, CoverageRow, Finding, Level, Origin, Report, Rule, Support,
+};
 
 const DEMANGLER: Demangler = Demangler { max_depth: 256, jobs: 1 };
 

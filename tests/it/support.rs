@@ -1,4 +1,4 @@
-#[path = "../../src/package/tests/build.rs"]
+#[path = "../../src/read/package/tests/build.rs"]
 #[allow(dead_code, reason = "the unit tests use the rest")]
 pub mod packers;
 

@@ -14,11 +14,11 @@ use super::{Outcome, Status};
 use crate::arch::Target;
 use crate::bytes::before_nul;
 use crate::console;
-use crate::image;
 use crate::inventory::{Binary, Depth, Image, Inventory, Kind, Problem};
 use crate::numbers::{counted, size};
+use crate::read::image;
+use crate::read::scan::ImageSink;
 use crate::report::{self, Filter, line_guard, plain};
-use crate::scan::ImageSink;
 use folder::Folder;
 
 /// The ticket of an image that was not stored.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::arch::{Driver, Gpu, Vendor};
 use crate::demangle::Demangler;
-use crate::doctor::{Cause, Diagnosis, Distribution, Failure, State};
+use crate::judge::doctor::{Cause, Diagnosis, Distribution, Failure, State};
 use crate::numbers::{counted, grouped};
 use crate::report::text::joined;
 use crate::report::{Look, names};

@@ -13,10 +13,10 @@ use super::terminal::{BAD, DOUBTFUL, FAINT, GOOD, NORMAL, STRONG, Terminal, loca
 use super::text::joined;
 use super::{Format, Look, counted, json};
 use crate::arch::Target;
-use crate::check::Verdict;
 use crate::demangle::Demangler;
-use crate::doctor::{Diagnosis, Distribution, State};
 use crate::inventory::{Problem, SCHEMA};
+use crate::judge::check::Verdict;
+use crate::judge::doctor::{Diagnosis, Distribution, State};
 use advice::Advice;
 pub(crate) use symptom::write_symptoms;
 

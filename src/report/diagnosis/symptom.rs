@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::doctor::symptoms::Symptom;
+use crate::judge::doctor::symptoms::Symptom;
 use crate::report::Look;
 use crate::report::terminal::{NORMAL, STRONG, Terminal};
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use anstyle::Style;
 
 use crate::arch::Driver;
-use crate::check::{ArtifactVerdict, Cell, Coverage, CoverageRow, Report, Support};
+use crate::judge::check::{ArtifactVerdict, Cell, Coverage, CoverageRow, Report, Support};
 use crate::report::numbers::grouped;
 use crate::report::table::{Column, Table, cell};
 use crate::report::terminal::{ASIDE, BAD, DOUBTFUL, FAINT, GOOD, NORMAL, STRONG, Terminal};

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Judgement;
 use super::wording::{UNREADABLE, unreadable};
-use crate::check::Level;
+use crate::judge::check::Level;
 use crate::report::terminal::located;
 use crate::report::text::{joined, plain};
 

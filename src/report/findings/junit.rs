@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::Judgement;
 use super::wording::{UNREADABLE, unreadable};
-use crate::check::{Finding, Level};
+use crate::judge::check::{Finding, Level};
 use crate::report::terminal::{level_name, located};
 use crate::report::text::{joined, markup};
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::wording::unreadable;
 use super::{Judgement, coverage, text};
-use crate::check::{Finding, Level, Report, Support};
+use crate::judge::check::{Finding, Level, Report, Support};
 use crate::report::numbers::grouped;
 use crate::report::terminal::{level_name, located};
 use crate::report::text::{cut, joined, plain};

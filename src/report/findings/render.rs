@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::Judgement;
-use crate::check::Report;
 use crate::demangle::Demangler;
 use crate::inventory::Inventory;
+use crate::judge::check::Report;
 use crate::limits::Limits;
 use crate::report::{Format, Look};
 

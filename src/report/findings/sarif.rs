@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 
 use super::Judgement;
 use super::wording::{UNREADABLE, unreadable};
-use crate::check::{Finding, Level, Rule};
 use crate::inventory::Problem;
+use crate::judge::check::{Finding, Level, Rule};
 use crate::report::terminal::{level_name, located};
 use crate::report::text::{joined, plain};
 

@@ -6,7 +6,7 @@ use std::io;
 use super::wording::{kernels_heading, source_line};
 use super::{Judgement, coverage};
 use crate::arch::Target;
-use crate::check::{ArtifactVerdict, Finding, Level, Verdict};
+use crate::judge::check::{ArtifactVerdict, Finding, Level, Verdict};
 use crate::report::Look;
 use crate::report::numbers::{size, size_change};
 use crate::report::table::{Column, Table, cell};

@@ -1,9 +1,9 @@
 //! The sentences that every format shares. They quote names, so each format must escape them.
 
 use super::Judgement;
-use crate::check::{Excuse, Finding, Level, Verdict};
 use crate::demangle::stable_template;
 use crate::inventory::{Binary, Inventory, Problem};
+use crate::judge::check::{Excuse, Finding, Level, Verdict};
 use crate::report::names::brief;
 use crate::report::numbers::{counted, grouped};
 use crate::report::text::joined;

@@ -15,9 +15,9 @@ use super::numbers::{counted, grouped};
 use super::terminal::{level_name, located};
 use super::text::markup;
 use super::{Judgement, Look};
-use crate::check::{ArtifactVerdict, Cell, Coverage, Level, Support};
 use crate::demangle::Demangler;
 use crate::inventory::{Inventory, Problem};
+use crate::judge::check::{ArtifactVerdict, Cell, Coverage, Level, Support};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");

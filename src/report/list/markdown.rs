@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use crate::arch::{Driver, Target};
-use crate::check::{self, Reach, Support};
 use crate::inventory::Inventory;
+use crate::judge::check::{self, Reach, Support};
 use crate::report::findings::markdown::cell;
 use crate::report::text::joined;
 

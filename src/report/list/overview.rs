@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 
 use crate::arch::{Gpu, Target};
-use crate::check::{self, Support};
 use crate::inventory::{Binary, HostKernels, Inventory, Role, SidecarKind};
+use crate::judge::check::{self, Support};
 use crate::report::Look;
 use crate::report::groups::{Group, Holding, groups, label};
 use crate::report::numbers::{counted, grouped, size};

@@ -3,8 +3,8 @@
 use std::io;
 
 use crate::arch::variant::{Supported, properties_of};
-use crate::check::{self, Reach, Support};
 use crate::inventory::Inventory;
+use crate::judge::check::{self, Reach, Support};
 use crate::report::terminal::{FAINT, NORMAL, STRONG, Terminal};
 
 pub(super) fn properties(inventory: &Inventory) -> Vec<String> {

@@ -9,7 +9,9 @@ use serde::Serialize;
 use super::kernels::KernelSize;
 use crate::arch::{Driver, Target};
 use crate::inventory::{Binary, Format, Image, Inventory, Role, Weight};
-use crate::loader::{Goal, Module, Standing, Subject, probes, replay, subjects, without_repeats};
+use crate::judge::loader::{
+    Goal, Module, Standing, Subject, probes, replay, subjects, without_repeats,
+};
 
 #[derive(Serialize)]
 pub(super) struct Saving {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::arch::{Driver, Selector, Target};
 use crate::inventory::{Binary, Image, Inventory, Weight};
-use crate::loader::{
+use crate::judge::loader::{
     Fate, Goal, Outcome, Subject, oldest_driver, probes, replay, replay_without, subjects,
 };
 

@@ -1,0 +1,12 @@
+//! Inventory in, facts out. Nothing here reads a file.
+
+// Each module uses only the ones above it.
+pub(crate) mod loader;
+
+pub(crate) mod check;
+
+pub(crate) mod build_dir;
+
+pub(crate) mod policy;
+
+pub(crate) mod doctor;

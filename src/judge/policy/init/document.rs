@@ -1,0 +1,133 @@
+//! A policy file that is being edited, with its comments and order.
+
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
+
+use super::text::array;
+use crate::judge::policy::source::normal;
+
+pub(super) struct Document(DocumentMut);
+
+impl Document {
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        text.parse().map(Self).map_err(|error| format!("cannot edit the policy: {error}"))
+    }
+
+    pub(super) fn text(&self) -> String {
+        self.0.to_string()
+    }
+
+    /// `[tool.fatscope]`, or else the whole file.
+    pub(super) fn root(&mut self) -> Result<&mut Table, String> {
+        let root = self.0.as_table_mut();
+        let tools = get(root, "tool").and_then(Item::as_table_like_mut);
+        if tools.and_then(|tools| get(tools, "fatscope")).is_none() {
+            return Ok(root);
+        }
+        let ours =
+            get(root, "tool").and_then(Item::as_table_mut).and_then(|tools| get(tools, "fatscope"));
+        ours.and_then(Item::as_table_mut)
+            .ok_or("write the policy as a [tool.fatscope] table to edit it".into())
+    }
+
+    /// The tables of a list such as `[[waiver]]`, however it was written; made if there is none.
+    pub(super) fn tables(&mut self, key: &str) -> Result<&mut ArrayOfTables, String> {
+        let item = entry(self.root()?, key);
+        if !item.is_array_of_tables() {
+            *item = Item::ArrayOfTables(match std::mem::take(item).into_array_of_tables() {
+                Ok(tables) => tables,
+                Err(other) => other.into_table().into_iter().collect(),
+            });
+        }
+        item.as_array_of_tables_mut().ok_or_else(|| format!("`{key}` is no list of tables"))
+    }
+
+    /// The table under `key`; made, without a heading of its own, if there is none.
+    pub(super) fn table(&mut self, key: &str) -> Result<&mut Table, String> {
+        table_in(entry(self.root()?, key))
+    }
+}
+
+/// Keys read the same in any letter case, and with `_` for `-`.
+pub(super) fn get<'t>(table: &'t mut dyn TableLike, key: &str) -> Option<&'t mut Item> {
+    table.iter_mut().find(|(name, _)| normal(name) == key).map(|(_, item)| item)
+}
+
+fn entry<'t>(table: &'t mut Table, key: &str) -> &'t mut Item {
+    let spelling = table.iter().map(|(name, _)| name).find(|name| normal(name) == key);
+    let spelling = spelling.unwrap_or(key).to_owned();
+    table.entry(&spelling).or_insert(Item::None)
+}
+
+pub(super) fn table_in(item: &mut Item) -> Result<&mut Table, String> {
+    if !item.is_table() {
+        let mut table = std::mem::take(item).into_table().unwrap_or_default();
+        table.set_implicit(true);
+        *item = Item::Table(table);
+    }
+    item.as_table_mut().ok_or("expected a table".into())
+}
+
+/// Keys and values as a table of their own, under a blank line and some comment lines.
+pub(super) fn new_table(comment: &str, body: &str) -> Result<Table, String> {
+    let mut table = Document::parse(body)?.0.into_table();
+    table.set_position(None);
+    table.set_implicit(false);
+    table.decor_mut().set_prefix(format!("\n{comment}"));
+    Ok(table)
+}
+
+/// The texts of a list, or of the one value that stands for a list.
+pub(super) fn texts(item: &Item) -> Vec<String> {
+    let values =
+        item.as_array().map_or(Vec::from_iter(item.as_value()), |list| list.iter().collect());
+    values.into_iter().filter_map(|value| value.as_str()).map(str::to_owned).collect()
+}
+
+/// Takes texts out of a list, and leaves the others as they were laid out. Gives those taken.
+pub(super) fn drop_texts(item: &mut Item, is_dropped: impl Fn(&str) -> bool) -> Vec<String> {
+    let dropped: Vec<_> = texts(item).into_iter().filter(|text| is_dropped(text)).collect();
+    if dropped.len() == texts(item).len() {
+        *item = Item::None;
+    } else if let Some(list) = item.as_array_mut() {
+        let mut at = 0;
+        while let Some(value) = list.get(at) {
+            if !value.as_str().is_some_and(&is_dropped) {
+                at += 1;
+                continue;
+            }
+            // What stood before it may be a line break, or a comment on the item before.
+            let before = list.remove(at).decor().prefix().cloned().unwrap_or_default();
+            let is_blank = |prefix: Option<&toml_edit::RawString>| {
+                prefix.and_then(|it| it.as_str()).is_none_or(|it| !it.contains('\n'))
+            };
+            if let Some(next) = list.get_mut(at).filter(|next| is_blank(next.decor().prefix())) {
+                next.decor_mut().set_prefix(before);
+            }
+        }
+    }
+    dropped
+}
+
+/// Adds texts to the list under `key`. One with comments inside it keeps its layout.
+pub(super) fn add_texts(
+    table: &mut dyn TableLike,
+    key: &str,
+    more: &[String],
+) -> Result<(), String> {
+    let existing = table.get_mut(key).filter(|item| !item.is_none());
+    let mut all = existing.as_deref().map(texts).unwrap_or_default();
+    let after = existing.as_ref().and_then(|item| item.as_value()?.decor().suffix().cloned());
+    if let Some(list) =
+        existing.and_then(Item::as_array_mut).filter(|list| list.to_string().contains('#'))
+    {
+        more.iter().for_each(|text| list.push(text));
+        return Ok(());
+    }
+    all.extend_from_slice(more);
+    let mut list = new_table("", &array("list", &all))?.remove("list").unwrap_or_default();
+    if let Some((value, after)) = list.as_value_mut().zip(after) {
+        value.decor_mut().set_suffix(after);
+    }
+    *table.entry(key).or_insert(Item::None) = list;
+    Ok(())
+}

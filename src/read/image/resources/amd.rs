@@ -1,0 +1,55 @@
+//! A code object's metadata note, which is MessagePack from version 3 on.
+
+use object::LittleEndian as LE;
+use object::elf::SHT_NOTE;
+use serde::Deserialize;
+
+use super::ByKernel;
+use crate::bytes::Parsed;
+use crate::inventory::Resources;
+use crate::read::image::elf::Elf;
+
+const METADATA_NOTE: u32 = 32;
+/// A kernel's arguments, the deepest part, lie five levels down.
+const DEEPEST: usize = 16;
+
+#[derive(Deserialize)]
+struct Metadata<'a> {
+    #[serde(rename = "amdhsa.kernels", borrow, default)]
+    kernels: Vec<Kernel<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Kernel<'a> {
+    #[serde(rename = ".symbol")]
+    descriptor: &'a [u8],
+    #[serde(rename = ".vgpr_count")]
+    registers: u32,
+    #[serde(rename = ".private_segment_fixed_size")]
+    stack_bytes: u32,
+    #[serde(rename = ".group_segment_fixed_size")]
+    shared_bytes: u32,
+    /// Scalar registers spill into vector registers, not memory.
+    #[serde(rename = ".vgpr_spill_count")]
+    spills: Option<u32>,
+}
+
+pub(super) fn read<'a>(elf: &Elf<'a>) -> Parsed<ByKernel<'a>> {
+    let mut found = ByKernel::default();
+    let Some(section) = elf.sections().find(|section| section.sh_type.get(LE) == SHT_NOTE) else {
+        return Ok(found);
+    };
+    for (_, note) in elf.notes(section)?.into_iter().filter(|note| note.0 == METADATA_NOTE) {
+        let mut reader = rmp_serde::Deserializer::from_read_ref(note);
+        reader.set_max_depth(DEEPEST);
+        let metadata = Metadata::deserialize(&mut reader)
+            .map_err(|error| format!("its kernels' metadata cannot be read: {error}"))?;
+        for Kernel { descriptor, registers, stack_bytes, shared_bytes, spills } in metadata.kernels
+        {
+            let name = descriptor.strip_suffix(b".kd").unwrap_or(descriptor);
+            let stack_bytes = Some(stack_bytes);
+            found.insert(name, Resources { registers, stack_bytes, shared_bytes, spills });
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,127 @@
+//! Walks a SquashFS image's folders, and lists what is in them.
+
+use std::collections::BTreeMap;
+use std::collections::hash_map::{Entry, HashMap};
+
+use backhand::Squashfs;
+use backhand::v4::inode::InodeInner;
+
+use super::blocks::Extent;
+use super::damaged;
+use crate::bytes::{Fields, Parsed};
+use crate::read::package::fault::Result;
+use crate::read::package::members::{Content, Member, Package};
+use crate::read::package::node::Node;
+
+/// A folder's size counts `.` and `..`, which are not stored.
+const UNSTORED_BYTES: u32 = 3;
+const RUN_HEADER: u64 = 12;
+const ENTRY_HEADER: u64 = 8;
+
+/// The members, in which each file is marked as skipped, and the files by their position there.
+pub(super) fn list<'t>(
+    node: &Node<'_>,
+    tables: &'t Squashfs<'_>,
+) -> Result<(Package<'static>, BTreeMap<usize, Extent<'t>>)> {
+    let (mut package, mut files) = (Package::default(), BTreeMap::new());
+    let mut first_position = HashMap::new();
+    let mut pending = vec![(String::new(), &tables.root_inode.inner)];
+    while let Some((folder, inode)) = pending.pop() {
+        let entries =
+            entries(tables, inode).map_err(|_| damaged("a folder that cannot be read"))?;
+        for (name, number) in entries {
+            let name = package.admit(node, &[folder.as_bytes(), name].concat())?;
+            let missing = || damaged("a name without a file");
+            let inode = &tables.inodes.get(&number).ok_or_else(missing)?.inner;
+            let position = package.members.len();
+            let content = match (first_position.entry(number), listing(inode)) {
+                (Entry::Occupied(_), Some(_)) => return Err(damaged("a folder in two places")),
+                (Entry::Vacant(slot), Some(_)) => {
+                    slot.insert(position);
+                    pending.push((format!("{name}/"), inode));
+                    Content::Folder
+                }
+                (_, None) if let Some(target) = link_target(inode) => {
+                    Content::Symlink(package.admit(node, target)?.into())
+                }
+                (Entry::Occupied(first), None) => {
+                    let target = package.members[*first.get()].name.clone();
+                    Content::HardLink(package.admit(node, target.as_bytes())?.into())
+                }
+                (Entry::Vacant(slot), None) => {
+                    slot.insert(position);
+                    files.extend(extent(inode).map(|extent| (position, extent)));
+                    Content::Skipped
+                }
+            };
+            package.push(node, Member { name, content })?;
+        }
+    }
+    // The tables may have no checksum, but every inode other than the root has a name.
+    let links =
+        package.members.iter().filter(|member| matches!(member.content, Content::Symlink(_)));
+    if first_position.len() + links.count() + 1 < tables.inodes.len() {
+        return Err(damaged("files that lie in no folder"));
+    }
+    Ok((package, files))
+}
+
+/// For a folder: the table block and the offset at which its entries start, and their size.
+fn listing(inode: &InodeInner) -> Option<(u32, u16, u32)> {
+    match inode {
+        InodeInner::BasicDirectory(it) => {
+            Some((it.block_index, it.block_offset, it.file_size.into()))
+        }
+        InodeInner::ExtendedDirectory(it) => Some((it.block_index, it.block_offset, it.file_size)),
+        _ => None,
+    }
+}
+
+fn link_target(inode: &InodeInner) -> Option<&[u8]> {
+    match inode {
+        InodeInner::BasicSymlink(link) => Some(&link.target_path),
+        InodeInner::ExtendedSymlink(link) => Some(&link.target_path),
+        _ => None,
+    }
+}
+
+fn extent(inode: &InodeInner) -> Option<Extent<'_>> {
+    let (size, start, blocks, fragment, fragment_offset) = match inode {
+        InodeInner::BasicFile(it) => (
+            it.file_size.into(),
+            it.blocks_start.into(),
+            &it.block_sizes,
+            it.frag_index,
+            it.block_offset,
+        ),
+        InodeInner::ExtendedFile(it) => {
+            (it.file_size, it.blocks_start, &it.block_sizes, it.frag_index, it.block_offset)
+        }
+        _ => return None,
+    };
+    Some(Extent { size, start, blocks, fragment, fragment_offset })
+}
+
+/// A folder's names and inode numbers. They come in runs, which give each number from a base.
+fn entries<'t>(tables: &'t Squashfs<'_>, folder: &InodeInner) -> Parsed<Vec<(&'t [u8], u32)>> {
+    let lost = || String::from("no such folder");
+    let (block, offset, size) = listing(folder).ok_or_else(lost)?;
+    let mut entries = Vec::new();
+    if size <= UNSTORED_BYTES {
+        return Ok(entries);
+    }
+    let (block_starts, table) = &tables.dir_blocks;
+    let start = block_starts.get(&block.into()).ok_or_else(lost)? + u64::from(offset);
+    let mut rest = table.slice(start, (size - UNSTORED_BYTES).into())?;
+    while !rest.is_empty() {
+        let (last, base) = (rest.u32_at(0)?, rest.u32_at(8)?);
+        rest = rest.tail(RUN_HEADER)?;
+        for _ in 0..=last {
+            let (step, length) = (rest.u16_at(2)? as i16, u64::from(rest.u16_at(6)?) + 1);
+            entries
+                .push((rest.slice(ENTRY_HEADER, length)?, base.wrapping_add_signed(step.into())));
+            rest = rest.tail(ENTRY_HEADER + length)?;
+        }
+    }
+    Ok(entries)
+}

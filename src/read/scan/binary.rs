@@ -1,0 +1,204 @@
+//! Reads one file: finds its units, decodes their images in parallel, then asks the host code.
+
+use rayon::prelude::*;
+
+use super::chosen::Choice;
+use super::collector::ScannedFile;
+use super::containers::{Layout, Located, MOST_PROBLEMS};
+use super::decode::Reader;
+use super::names::{self, NameTable};
+use super::sources::{self, HostSources};
+use super::startup::Startup;
+use super::{Progress, ScanOptions, copies, host_kernels, linkage, locate};
+use crate::arch::Vendor;
+use crate::bytes::{Parsed, Unreadable};
+use crate::inventory::{Binary, Depth, Format, HostKernels, Role, Runtime, Unit};
+use crate::read::bundle::sycl;
+use crate::read::codec::Decoder;
+use crate::read::host::{self, Host, compiling, links};
+use crate::read::image::{self, source::Source};
+use crate::read::package::File;
+use crate::read::storage::Budget;
+
+/// What a file holds, and the problems met in it.
+pub(super) fn read(
+    file: &File<'_>,
+    options: &ScanOptions,
+    budget: &Budget,
+) -> (ScannedFile, Vec<String>) {
+    let decoder = Decoder { budget, expansion: file.expansion, limits: &options.limits };
+    let mut layout = Layout::new(file.bytes, decoder, &options.progress);
+    let mut scanned = ScannedFile {
+        path: file.place.path.clone(),
+        on_disk: file.on_disk.map(ToOwned::to_owned),
+        ..ScannedFile::default()
+    };
+    let is_host = host::is_host(file.bytes) && image::kind_of(file.bytes).is_none();
+    let read = if is_host { read_host } else { read_loose };
+    match read(file.bytes, options, &mut layout, &mut scanned) {
+        Ok(mut binary) => {
+            if let Some(weighing) = &options.weighing {
+                weighing.weigh(file, &mut binary.units, decoder);
+            }
+            let asks = matches!(&binary.host_kernels, HostKernels::Read { orphans, .. } if !orphans.is_empty())
+                || !binary.host.symbols.undefined.is_empty();
+            let refers = !scanned.needs.is_empty();
+            scanned.binary = (asks || refers || !binary.units.is_empty()).then(|| Binary {
+                path: file.place.path.clone(),
+                archive_member: file.archive_member,
+                bytes: file.bytes.len() as u64,
+                unexplained_bytes: layout.unexplained_bytes,
+                needed: scanned.links.needed.clone(),
+                ..binary
+            });
+        }
+        Err(problem) => layout.problems.push(problem),
+    }
+    scanned.notes = layout.notes;
+    let mut problems: Vec<String> = layout.problems.iter().map(Unreadable::to_string).collect();
+    problems.dedup();
+    if problems.len() > MOST_PROBLEMS {
+        problems.truncate(MOST_PROBLEMS);
+        problems.push("further problems in this file are not listed".to_owned());
+    }
+    (scanned, problems)
+}
+
+fn read_loose<'a>(
+    bytes: &'a [u8],
+    options: &ScanOptions,
+    layout: &mut Layout<'a>,
+    scanned: &mut ScannedFile,
+) -> Parsed<Binary> {
+    let format = Progress::time(&options.progress.locate_time, || locate::loose(bytes, layout))?;
+    scanned.kpack_keys =
+        layout.units.iter().filter_map(|unit| unit.key.map(str::to_owned)).collect();
+    Ok(decode(format, &HostSources::default(), None, options, layout, || ()).0)
+}
+
+fn read_host<'a>(
+    bytes: &'a [u8],
+    options: &ScanOptions,
+    layout: &mut Layout<'a>,
+    scanned: &mut ScannedFile,
+) -> Parsed<Binary> {
+    let asks_host = options.depth >= Depth::Host;
+    let (host, mut facts) = Progress::time(&options.progress.locate_time, || {
+        let host = Host::parse(bytes)?;
+        let links = links::read(&host);
+        names::charge(links.names(), layout.decoder)?;
+        scanned.links = links;
+        let facts = locate::in_host(&host, &scanned.links, layout, asks_host || options.verify);
+        Parsed::Ok((host, facts))
+    })?;
+    let seeks_sources = options.depth >= Depth::Names && !layout.units.is_empty();
+    let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
+    let (sources, startup) = rayon::join(
+        || if seeks_sources { HostSources::read(&host, layout) } else { HostSources::default() },
+        || (seeks_sources && (asks_host || has_copies)).then(|| Startup::read(&host, layout)),
+    );
+    let has_units = !layout.units.is_empty();
+    let side =
+        || Progress::time(&options.progress.host_time, || host::side(&host, has_units, asks_host));
+    let (mut binary, side) =
+        decode(host.format(), &sources, startup.as_ref(), options, layout, side);
+    // What looked like units may have held only host bitcode.
+    binary.host = if has_units && binary.units.is_empty() {
+        host::side(&host, false, asks_host)
+    } else {
+        side
+    };
+    if asks_host {
+        scanned.compiles = compiling::evidence(&host, &scanned.links);
+        binary.compiled_for = sycl::compiled_targets(&host);
+        match Progress::time(&options.progress.host_time, || {
+            let kernels = host_kernels::read(&host, &facts, &binary)?;
+            if let HostKernels::Read { orphans, .. } = &kernels {
+                names::charge(orphans, layout.decoder)?;
+            }
+            Ok(kernels)
+        }) {
+            // With images lost to damage, their kernels would only look missing.
+            Ok(kernels) if layout.problems.is_empty() => binary.host_kernels = kernels,
+            Ok(_) => {}
+            Err(problem) => layout.problems.push(problem),
+        }
+    }
+    scanned.needs = std::mem::take(&mut facts.needs);
+    Ok(binary)
+}
+
+/// Its last steps take one thread, so the others do `meanwhile`.
+fn decode<T: Send>(
+    format: Format,
+    sources: &HostSources,
+    startup: Option<&Startup<'_, '_>>,
+    options: &ScanOptions,
+    layout: &mut Layout<'_>,
+    meanwhile: impl FnOnce() -> T + Send,
+) -> (Binary, T) {
+    let located = std::mem::take(&mut layout.units);
+    let names = NameTable::default();
+    let choice = Choice::new(options, format, &located);
+    let read_unit = |unit: &Located<'_>| {
+        let options_for = choice.within(unit);
+        let read_part = |part| {
+            let reader = Reader::new(layout.decoder, options_for(part), &names, unit, format);
+            Progress::time(&options.progress.decode_time, || reader.read(part, layout.file))
+        };
+        unit.parts.par_iter().map(read_part).collect::<Vec<_>>()
+    };
+    let decoded: Vec<_> = located.par_iter().with_max_len(4).map(read_unit).collect();
+
+    let (mut units, mut origins) = (Vec::with_capacity(located.len()), Vec::new());
+    for (unit, parts) in located.iter().zip(decoded) {
+        let (mut images, mut runtime) = (Vec::with_capacity(parts.len()), unit.runtime);
+        let mut source = Source::Untold;
+        for part in parts {
+            source = source.or(part.source);
+            images.extend(part.images);
+            runtime = runtime.or(part.runtime);
+            layout.problems.extend(part.problems.into_iter().take(MOST_PROBLEMS));
+        }
+        // Host bitcode and graphics shaders leave nothing; a pruned fat binary is still a unit.
+        if images.is_empty() && !unit.parts.is_empty() && format != Format::Kpack {
+            continue;
+        }
+        let runtime = runtime.unwrap_or_else(|| match images.first().map(|image| image.vendor) {
+            Some(Vendor::Nvidia) => Runtime::Cuda,
+            Some(Vendor::Amd) => Runtime::Hip,
+            Some(Vendor::Intel | Vendor::Any) | None => Runtime::LevelZero,
+        });
+        let source = sources.name(unit.offset, unit.role != Role::Embedded, source);
+        units.push(Unit { runtime, source, images, ..Unit::default() });
+        origins.push(unit);
+    }
+    let (kernels, other) =
+        rayon::join(|| relate(&mut units, &origins, names, startup, options, layout), meanwhile);
+    (Binary { format, kernels, units, ..Binary::default() }, other)
+}
+
+/// Numbers the kernels, and ties the units to each other and to the host. Gives the names.
+fn relate(
+    units: &mut [Unit],
+    origins: &[&Located<'_>],
+    names: NameTable,
+    startup: Option<&Startup<'_, '_>>,
+    options: &ScanOptions,
+    layout: &mut Layout<'_>,
+) -> Option<Vec<String>> {
+    let (decoder, asks_host) = (layout.decoder, options.depth >= Depth::Host);
+    if let Some(startup) = startup.filter(|_| asks_host) {
+        layout.problems.extend(startup.name_opaque_copies(units, origins, &names, decoder).err());
+    }
+    let kernels = (options.depth >= Depth::Names).then(|| names.finish(units));
+    if let (Some(names), Some(startup)) = (&kernels, startup) {
+        copies::pair(units, origins, startup, names.len());
+        sources::name_links(units);
+        if asks_host && layout.problems.is_empty() {
+            layout.problems.extend(startup.describe(units, origins, names, decoder).err());
+            layout.problems.extend(linkage::read(units, origins, names, decoder).err());
+        }
+    }
+    kernels
+}

@@ -1,0 +1,121 @@
+//! The entries of a fat binary, whose headers say enough to list them.
+
+use super::{Context, Reader};
+use crate::arch::{Suffix, Target};
+use crate::bytes::{Fields, Parsed};
+use crate::inventory::{Codec, Image, Kind, Role};
+use crate::read::bundle::{Stored, fatbin};
+use crate::read::codec::Step;
+use crate::read::image::source::Source;
+use crate::read::image::{self, Contents, cubin};
+use crate::read::scan::containers::admit_images;
+
+/// zstd cannot stop inside a block, so the start of an image this small costs as much as all of it.
+const SMALL_IMAGE_BYTES: u64 = 128 << 10;
+
+impl Reader<'_> {
+    pub(super) fn cuda(&mut self, entry: fatbin::Entry<'_>, outer: Context<'_>) -> Parsed<()> {
+        let (header, stored) = (entry.describe()?, entry.stored()?);
+        if self.seeks_source {
+            self.decoded.source = Source::at_path(entry.identifier());
+        }
+        let needs_all = self.needs_every_byte(header.target);
+        let skips = entry.is_opaque() || !(needs_all || self.needs_names());
+        match stored {
+            Stored::Plain(bytes) if skips => {
+                self.add_bytes(Contents { image: header, kernels: None }, bytes, outer)
+            }
+            Stored::Plain(bytes) => self.cuda_image(header, bytes, outer),
+            Stored::Packed(packed) => self.out_of(packed, outer, |this| {
+                if skips {
+                    return this.add(Contents { image: header, kernels: None }, packed.size, outer);
+                }
+                let is_small = packed.codec == Codec::Zstd && packed.size <= SMALL_IMAGE_BYTES;
+                if header.kind == Kind::Cubin && !needs_all && !is_small {
+                    let (decoder, is_judged) = (this.decoder, this.unit.role != Role::Embedded);
+                    let seek =
+                        cubin::Seek { toolkit: is_judged, source: is_judged && this.seeks_source };
+                    let read = |start: &[u8]| {
+                        Ok(match cubin::read_start(start, seek)? {
+                            Step::Done(contents) => {
+                                this.seek_source(Kind::Cubin, start);
+                                let contents = under_header(contents, &header)?;
+                                Step::Done(this.add(contents, packed.size, outer)?)
+                            }
+                            Step::Need(more) => Step::Need(more),
+                            Step::NeedAll => Step::NeedAll,
+                        })
+                    };
+                    if decoder.start(packed, read)?.is_some() {
+                        return Ok(());
+                    }
+                }
+                let bytes = this.decoder.whole(packed)?;
+                this.cuda_image(header, &bytes, outer.inside(&bytes))
+            }),
+        }
+    }
+
+    fn cuda_image(&mut self, header: Image, bytes: &[u8], outer: Context<'_>) -> Parsed<()> {
+        if image::kind_of(bytes) != Some(header.kind) {
+            return Err(
+                format!("it does not hold the {} that its header promises", header.kind).into()
+            );
+        }
+        let contents =
+            image::read(bytes, header.kind, None, self.options.depth, self.options.verify)?;
+        contents.map_or(Ok(()), |contents| {
+            self.add_bytes(under_header(contents, &header)?, bytes, outer)
+        })
+    }
+
+    pub(super) fn concatenated(
+        &mut self,
+        entry: fatbin::Entry<'_>,
+        outer: Context<'_>,
+    ) -> Parsed<()> {
+        let members = entry.members()?;
+        admit_images(members.len(), self.decoder, &self.options.progress)?;
+        let headers: Vec<Image> =
+            members.iter().map(|(member, ..)| member.describe()).collect::<Parsed<_>>()?;
+        let is_needed = !entry.is_opaque()
+            && (self.needs_names()
+                || headers.iter().any(|header| self.needs_every_byte(header.target)));
+        let read = |this: &mut Self, bytes: Option<&[u8]>, outer: Context<'_>| {
+            for (header, (member, offset, size)) in headers.into_iter().zip(members) {
+                match bytes.map(|bytes| bytes.slice(offset, size)).transpose()? {
+                    Some(bytes) if is_needed && !member.is_opaque() => {
+                        this.cuda_image(header, bytes, outer)?;
+                    }
+                    Some(bytes) => {
+                        let image = Image { offset: outer.offset_of(bytes), ..header };
+                        this.add(Contents { image, kernels: None }, size, outer)?;
+                    }
+                    None => this.add(Contents { image: header, kernels: None }, size, outer)?,
+                }
+            }
+            Ok(())
+        };
+        match entry.stored()? {
+            Stored::Plain(bytes) => read(self, Some(bytes), outer),
+            Stored::Packed(packed) => self.out_of(packed, outer, |this| {
+                let bytes = is_needed.then(|| this.decoder.whole(packed)).transpose()?;
+                read(this, bytes.as_deref(), outer.inside(bytes.as_deref().unwrap_or_default()))
+            }),
+        }
+    }
+}
+
+/// The driver picks by the entry's header, and then cannot load code that is not for that GPU.
+fn under_header<'a>(mut contents: Contents<'a>, header: &Image) -> Parsed<Contents<'a>> {
+    if let (Target::Sm(own), Target::Sm(label)) = (contents.image.target, header.target)
+        && own.number != label.number
+        && !(own.suffix != Suffix::Exact
+            && own.number / 10 == label.number / 10
+            && own.number < label.number)
+    {
+        return Err(format!("it holds code for {}", contents.image.target).into());
+    }
+    contents.image.target = header.target;
+    Ok(contents)
+}

@@ -1,0 +1,106 @@
+//! Compares the kernels that host code asks for with those that the images hold.
+
+use foldhash::{HashMap, HashSet};
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+use super::locate::HostFacts;
+use crate::bytes::{Parsed, to_text};
+use crate::inventory::{Binary, HostKernels, KernelId, Kernels, Role, Runtime};
+use crate::read::host::{Host, gcc_regions, literals, offload_entries, records, registration};
+use crate::read::image::{NameAllowance, cubin};
+
+pub(super) fn read(host: &Host<'_>, facts: &HostFacts<'_>, binary: &Binary) -> Parsed<HostKernels> {
+    let has_runtime = |runtime| binary.units.iter().any(|unit| unit.runtime == runtime);
+    let registering = [Runtime::Cuda, Runtime::Hip]
+        .into_iter()
+        .zip([records::CUDA_SECTION, records::HIP_SECTION])
+        .find(|(_, name)| host.has_section(name));
+    if !host.has_plain_pointers() {
+        let reason = "its host architecture is not supported".to_owned();
+        return Ok(if binary.units.is_empty() {
+            HostKernels::NotRead
+        } else {
+            HostKernels::Unchecked(reason)
+        });
+    }
+    let orphans = gcc_regions_without_code(host, binary);
+    if !orphans.is_empty() {
+        return Ok(HostKernels::Read { runtime: Runtime::OpenMp, held: Vec::new(), orphans });
+    }
+    let ids: HashMap<&[u8], KernelId> =
+        binary.names().iter().map(String::as_bytes).zip(0..).collect();
+
+    let mut asked =
+        offload_entries::kernels(host).map_err(|error| error.within("offload entries"))?;
+    if facts.is_sycl || has_runtime(Runtime::Sycl) {
+        let names = facts.plain_data.iter().flat_map(|data| literals::sycl_kernel_names(data));
+        let mut allowance = NameAllowance::for_bytes(host.bytes);
+        for name in names {
+            if ids.contains_key(allowance.spend(name)?) || literals::can_name_kernel(name) {
+                asked.push((Runtime::Sycl, name));
+            }
+        }
+    }
+    if let Some((runtime, _)) =
+        registering.filter(|(runtime, _)| asked.iter().all(|(other, _)| other != runtime))
+    {
+        // A split library's kernels are in other files, so any C++ name may be one.
+        let is_kernel =
+            |name: &[u8]| ids.contains_key(name) || (facts.is_split && name.starts_with(b"_Z"));
+        let names = match registration::registered_kernels(host, &is_kernel) {
+            Ok(names) => names,
+            Err(reason) => return Ok(HostKernels::Unchecked(reason)),
+        };
+        let units = binary.units.iter().filter(|unit| unit.runtime == runtime);
+        let has_kernels = units
+            .flat_map(|unit| &unit.images)
+            .any(|image| image.role == Role::Main && !image.kernels.known().is_empty());
+        // An object's relocations leave no doubt: a device link's registers nothing itself.
+        if names.is_empty() && has_kernels && !host.is_object() {
+            return Ok(HostKernels::Unchecked(
+                "no call that registers a kernel was recognised".to_owned(),
+            ));
+        }
+        let names = names.into_iter().filter(|name| !cubin::is_placeholder(name));
+        asked.extend(names.map(|name| (runtime, name)));
+    }
+
+    // Names are long and mostly held, so only the others are sorted.
+    let first = asked.iter().map(|&(runtime, name)| (name, runtime)).min().map(|(_, it)| it);
+    let (mut held, mut asked): (Vec<_>, Vec<_>) = asked
+        .into_par_iter()
+        .partition_map(|it| ids.get(it.1).map_or(Either::Right(it), |&id| Either::Left(id)));
+    held.sort_unstable();
+    held.dedup();
+    asked.sort_unstable_by_key(|&(runtime, name)| (name, runtime));
+    asked.dedup_by_key(|&mut (_, name)| name);
+    // An image whose names cannot be known may hold any of them.
+    let may_hide = binary
+        .images()
+        .any(|image| image.kernels == Kernels::Unknown && image.role != Role::Embedded);
+    asked.retain(|_| !may_hide);
+    let orphans = asked.iter().map(|(_, name)| to_text(name).into_owned()).collect();
+    let runtime = asked.first().map(|&(runtime, _)| runtime).or(first);
+    Ok(runtime.map_or(HostKernels::NotRead, |runtime| HostKernels::Read { runtime, held, orphans }))
+}
+
+/// libgomp pairs the host's regions with an image's by their places, so their numbers must agree.
+/// Without symbols, the last ones stand for those that are missing.
+fn gcc_regions_without_code(host: &Host<'_>, binary: &Binary) -> Vec<String> {
+    let mut regions = gcc_regions::functions(host);
+    let units = binary.units.iter().filter(|unit| unit.runtime == Runtime::OpenMp);
+    let images = units.flat_map(|unit| &unit.images).filter(|_| !regions.is_empty());
+    if images.clone().any(|image| image.kernels == Kernels::Unknown) {
+        return Vec::new();
+    }
+    let compiled = images.map(|image| {
+        let names = image.kernels.known().iter().map(|&id| binary.name(id).replace('$', "."));
+        names.filter(|name| name.contains("._omp_fn.")).collect::<HashSet<_>>()
+    });
+    let fewest = compiled.min_by_key(HashSet::len).unwrap_or_default();
+    regions.sort_by_key(|region| !fewest.contains(region));
+    let mut lacking = regions.split_off(fewest.len().min(regions.len()));
+    lacking.sort_unstable();
+    lacking
+}

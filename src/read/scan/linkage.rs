@@ -1,0 +1,111 @@
+//! Decodes again, in full, the few images of a device link whose symbols or virtual architecture
+//! can decide a launch. For the rest, kernel names are enough.
+
+use std::collections::BTreeMap;
+
+use super::containers::Located;
+use super::names;
+use crate::arch::{NVIDIA_ARCHITECTURES, Target};
+use crate::bytes::{Parsed, to_text};
+use crate::inventory::{CubBuild, Image, Kernels, Kind, Linkage, SymbolDigest, Unit};
+use crate::read::bundle::{Part, Stored};
+use crate::read::codec::Decoder;
+use crate::read::image::linkage;
+
+/// Sets `UnitSide::linkage`. Needs `Unit::linked_into` and `UnitSide::used_variables`.
+pub(super) fn read(
+    units: &mut [Unit],
+    origins: &[&Located<'_>],
+    names: &[String],
+    decoder: Decoder<'_>,
+) -> Parsed<()> {
+    let mut links: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (copy, unit) in units.iter().enumerate() {
+        if let Some(link) = unit.linked_into {
+            links.entry(link).or_default().push(copy);
+        }
+    }
+    if links.is_empty() {
+        return Ok(());
+    }
+    let is_cub: Vec<bool> = names.iter().map(|name| CubBuild::of(name).is_some()).collect();
+    for (link, copies) in links {
+        let images = copies.iter().flat_map(|&copy| &units[copy].images);
+        let has_cub = images.flat_map(|it| it.kernels.known()).any(|&id| is_cub[id as usize]);
+        let has_variables = copies.iter().any(|&it| !units[it].host.used_variables.is_empty());
+        let gpus = relinked_gpus(units, link, &copies, has_cub);
+        for copy in copies {
+            let is_wanted = |image: &Image| gpus.iter().any(|&gpu| runs(image, gpu));
+            units[copy].host.linkage = read_unit(&units[copy], origins[copy], is_wanted, decoder)?;
+        }
+        // Images that were left at their headers are for GPUs that nobody asked about.
+        let is_wanted =
+            |image: &Image| (has_cub || has_variables) && image.kernels != Kernels::NotRead;
+        units[link].host.linkage = read_unit(&units[link], origins[link], is_wanted, decoder)?;
+    }
+    Ok(())
+}
+
+fn runs(image: &Image, gpu: u32) -> bool {
+    match (image.kind, image.target) {
+        (Kind::Cubin, Target::Sm(arch)) => arch.cubin_fits(gpu),
+        (Kind::Ptx, Target::Compute(arch)) => arch.ptx_runs_on(gpu),
+        _ => false,
+    }
+}
+
+/// The GPUs for which the driver links again, and may get another result than nvlink did: because
+/// it must leave a copy out, because nvlink linked nothing, or because CUB will ask what it got.
+fn relinked_gpus(units: &[Unit], link: usize, copies: &[usize], has_cub: bool) -> Vec<u32> {
+    // The last stands for the GPUs to come, which only plain PTX reaches.
+    let numbers = NVIDIA_ARCHITECTURES.iter().copied().chain([9_990]);
+    let linked = &units[link].images;
+    let is_served = |gpu| {
+        linked.iter().any(|it| matches!(it.target, Target::Sm(arch) if arch.cubin_runs_on(gpu)))
+    };
+    let lacks = |copy: usize, gpu| !units[copy].images.iter().any(|image| runs(image, gpu));
+    let may_differ = |gpu| has_cub || linked.is_empty() || copies.iter().any(|&it| lacks(it, gpu));
+    numbers.filter(|&gpu| !is_served(gpu) && may_differ(gpu)).collect()
+}
+
+/// One for each image, or none at all.
+fn read_unit(
+    unit: &Unit,
+    origin: &Located<'_>,
+    is_wanted: impl Fn(&Image) -> bool,
+    decoder: Decoder<'_>,
+) -> Parsed<Vec<Option<Linkage>>> {
+    // A concatenated entry is several images.
+    if origin.parts.len() != unit.images.len() || !unit.images.iter().any(&is_wanted) {
+        return Ok(Vec::new());
+    }
+    let read = |(image, part): (&Image, &Part<'_>)| match part {
+        Part::Cuda(entry) if is_wanted(image) && !entry.is_opaque() && !entry.is_concatenated() => {
+            match entry.stored()? {
+                Stored::Plain(bytes) => read_image(image, bytes, decoder).map(Some),
+                Stored::Packed(packed) => {
+                    read_image(image, &decoder.whole(packed)?, decoder).map(Some)
+                }
+            }
+        }
+        _ => Ok(None),
+    };
+    unit.images.iter().zip(&origin.parts).map(read).collect()
+}
+
+fn read_image(image: &Image, bytes: &[u8], decoder: Decoder<'_>) -> Parsed<Linkage> {
+    let virtual_architecture = match image.target {
+        Target::Compute(arch) => Some(arch.number),
+        _ => linkage::virtual_architecture(bytes)?,
+    };
+    let symbols = linkage::symbols(bytes, image.kind)?;
+    let mut defined: Vec<_> = symbols.defined.into_iter().map(SymbolDigest::of).collect();
+    defined.sort_unstable();
+    let needed: Vec<_> = symbols.needed.iter().map(|name| to_text(name).into_owned()).collect();
+    let digests =
+        |(user, used): (Option<_>, _)| (user.map(SymbolDigest::of), SymbolDigest::of(used));
+    let uses: Vec<_> = symbols.uses.into_iter().map(digests).collect();
+    decoder.expansion.charge((size_of_val(&*defined) + size_of_val(&*uses)) as u64)?;
+    names::charge(&needed, decoder)?;
+    Ok(Linkage { virtual_architecture, defined, needed, uses })
+}

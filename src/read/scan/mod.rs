@@ -1,0 +1,133 @@
+//! Walks the inputs in parallel, within limits, and builds the inventory.
+
+mod artifacts;
+mod binary;
+mod chosen;
+mod collector;
+mod containers;
+mod copies;
+mod decode;
+mod embedded;
+mod host_kernels;
+mod libraries;
+mod linkage;
+mod locate;
+mod names;
+mod needed;
+mod options;
+mod paths;
+mod search_path;
+mod sidecars;
+mod sources;
+mod startup;
+mod table;
+mod wrappers;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashSet;
+
+use crate::inventory::{Binary, Inventory, Problem};
+use crate::limits::Limits;
+use crate::read::package::{self, Arguments, Exclusions, Settings};
+use crate::read::storage::{Budget, Quota};
+use collector::Collector;
+pub use options::ScanOptions;
+pub(crate) use options::{ImageSink, Progress};
+
+/// Reads the device code in files, packages and directories; `-` is standard input.
+///
+/// It does not fail: what could not be read is in [`Inventory::problems`], beside all that could.
+pub fn scan(inputs: &[impl AsRef<Path>], options: &ScanOptions) -> Inventory {
+    let inputs: Vec<PathBuf> = inputs.iter().map(|input| input.as_ref().to_owned()).collect();
+    run(Arguments::of(&inputs), options)
+}
+
+/// Like [`scan`], for a binary or package that is in memory. `name` stands for its path.
+///
+/// ```
+/// let bytes = std::fs::read("testdata/sycl/healthy/app")?;
+/// let inventory = fatscope::scan_bytes("app", &bytes, &fatscope::ScanOptions::default());
+/// assert_eq!(inventory.binaries[0].path, ["app"]);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub fn scan_bytes(name: &str, bytes: &[u8], options: &ScanOptions) -> Inventory {
+    run(Arguments { in_memory: Some(bytes), ..Arguments::of(&[name.into()]) }, options)
+}
+
+fn run(inputs: Arguments<'_>, options: &ScanOptions) -> Inventory {
+    let arguments = Arguments { dependencies: &options.dependencies, ..inputs };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build();
+    let mut inventory = match pool {
+        Ok(pool) => pool
+            .install(|| Progress::time(&options.progress.walk_time, || walk(arguments, options))),
+        Err(error) => {
+            let message = format!("cannot start the threads ({error}); try fewer --jobs");
+            Inventory {
+                problems: vec![Problem { path: Vec::new(), message }],
+                ..Inventory::default()
+            }
+        }
+    };
+    inventory.inputs = arguments.inputs.iter().map(|input| paths::to_text(input)).collect();
+    inventory.depth = Some(options.depth);
+    inventory
+}
+
+fn walk(arguments: Arguments<'_>, options: &ScanOptions) -> Inventory {
+    let (all, root) = (arguments.all(), &options.root);
+    let (budget, quota) = (Budget::default(), Quota::new(&options.limits));
+    let settings = Settings {
+        limits: &options.limits,
+        exclude: &Exclusions::new(&options.exclude, &all),
+        root,
+        budget: &budget,
+        quota: &quota,
+    };
+    let read = |arguments: Arguments<'_>| {
+        let collector = Collector::new(options, &budget);
+        package::walk(arguments, &settings, &collector);
+        collector.finish()
+    };
+    let mut found = read(arguments);
+    let names: Vec<_> = all.iter().map(|path| package::name_of(path)).collect();
+    artifacts::assign(&mut found, &names, arguments.inputs.len());
+    if options.with_libs {
+        needed::add(&mut found, root, |paths| read(Arguments::of(paths)));
+    }
+    libraries::link(&mut found);
+    sidecars::resolve(&mut found, &all, options);
+    options.progress.expanded_bytes.store(quota.expanded(), Relaxed);
+
+    let mut inventory = found.inventory;
+    let compiles = found.files.iter().filter_map(|file| Some((file.path.clone(), file.compiles?)));
+    inventory.compiling = compiles.collect();
+    inventory.binaries = found.files.into_iter().filter_map(|file| file.binary).collect();
+    limit_targets(&mut inventory, options.limits.targets);
+    inventory.files = options.progress.files.load(Relaxed);
+    inventory
+}
+
+/// Judging takes a pass over everything for each target, so binaries that bring too many are emptied.
+fn limit_targets(inventory: &mut Inventory, limit: u64) {
+    let mut known = HashSet::default();
+    for binary in &mut inventory.binaries {
+        let external = binary.sidecars.iter().flat_map(|sidecar| sidecar.targets.iter().copied());
+        let targets = binary.images().map(|image| image.target).chain(external);
+        let new: HashSet<_> = targets.filter(|target| !known.contains(target)).collect();
+        if (known.len() + new.len()) as u64 <= limit {
+            known.extend(new);
+        } else {
+            let (path, message) =
+                (binary.path.clone(), Limits::refusal("too many targets", "targets", limit));
+            inventory.problems.push(Problem { path: path.clone(), message });
+            *binary = Binary {
+                path,
+                artifact: binary.artifact,
+                bytes: binary.bytes,
+                ..Binary::default()
+            };
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! What a host file's start-up code does with each of its units.
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::containers::{Layout, Located};
+use super::names::{self, NameTable};
+use crate::arch::Target;
+use crate::bytes::{Parsed, to_text};
+use crate::inventory::{Image, KernelId, Kernels, Kind, Role, Runtime, Unit};
+use crate::read::codec::Decoder;
+use crate::read::host::startup::{self, Entities, Link, Registrant};
+use crate::read::host::{Host, records};
+use crate::read::image::cubin;
+
+/// CUDA 12 writes PTX 8.
+const PTX_VERSIONS_BEHIND: u16 = 4;
+/// Of the differently built units that share a kernel, how many are offered to the others.
+const MOST_SOURCES: usize = 8;
+
+/// Units are known here by their offsets in the file.
+pub(super) struct Startup<'h, 'a> {
+    host: &'h Host<'a>,
+    /// In the order in which they run.
+    registrants: Vec<Registrant>,
+    /// Indexes into `registrants`.
+    by_offset: HashMap<usize, usize>,
+    /// The results of device links.
+    links: HashSet<usize>,
+}
+
+impl<'h, 'a> Startup<'h, 'a> {
+    pub(super) fn read(host: &'h Host<'a>, layout: &Layout<'_>) -> Self {
+        let offset = |container| Some(layout.offset_of(host.at(container).ok()?));
+        let registrants = startup::registrants(host);
+        let numbered = registrants.iter().zip(0..);
+        let by_offset = numbered
+            .filter_map(|(it, index)| Some((offset(it.record.container)?, index)))
+            .collect();
+        let links = records::all(host).filter(|record| record.is_device_link);
+        let links = links.filter_map(|record| offset(record.container)).collect();
+        Self { host, registrants, by_offset, links }
+    }
+
+    fn registrant(&self, unit: &Located<'_>) -> Option<&Registrant> {
+        Some(&self.registrants[*self.by_offset.get(&unit.offset)?])
+    }
+
+    pub(super) fn is_device_link(&self, unit: &Located<'_>) -> bool {
+        self.links.contains(&unit.offset)
+    }
+
+    /// The offset of the device link that a copy reports to, or `Some(None)` if that is in no unit of
+    /// this file. `None` if its code could not be followed.
+    pub(super) fn link_of(&self, copy: &Located<'_>) -> Option<Option<usize>> {
+        match self.registrant(copy)?.link {
+            Link::None => None,
+            Link::Elsewhere => Some(None),
+            Link::Here(record) => {
+                let container = self.host.at(record.container).ok()?;
+                Some(Some(container.as_ptr().addr() - self.host.bytes.as_ptr().addr()))
+            }
+        }
+    }
+
+    /// LTO-IR shows no names, but a relocatable object registers those of its kernels.
+    pub(super) fn name_opaque_copies(
+        &self,
+        units: &mut [Unit],
+        origins: &[&Located<'_>],
+        names: &NameTable,
+        decoder: Decoder<'_>,
+    ) -> Parsed<()> {
+        let mut entities = Entities::new(self.host);
+        for (unit, origin) in units.iter_mut().zip(origins) {
+            let is_opaque = unit.images.iter().any(|image| image.kind == Kind::LtoIr);
+            let registrant = self.registrant(origin).filter(|_| origin.role == Role::Relocatable);
+            let Some(registrant) = registrant.filter(|_| is_opaque) else { continue };
+            let kernels = entities.of(registrant).into_iter();
+            let kernels = kernels.filter(|it| it.is_kernel && !cubin::is_placeholder(it.name));
+            let ids: Box<[_]> =
+                kernels.map(|kernel| names.intern(kernel.name, decoder)).collect::<Parsed<_>>()?;
+            for image in unit.images.iter_mut().filter(|image| image.kind == Kind::LtoIr) {
+                decoder.expansion.charge(ids.len() as u64 * 16)?;
+                image.kernels = Kernels::Known(ids.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills in what each unit's constructor shows. Needs `Unit::linked_into`.
+    pub(super) fn describe(
+        &self,
+        units: &mut [Unit],
+        origins: &[&Located<'_>],
+        names: &[String],
+        decoder: Decoder<'_>,
+    ) -> Parsed<()> {
+        for (unit, origin) in units.iter_mut().zip(origins) {
+            unit.host.is_never_registered = self.registrant(origin).is_some_and(|it| !it.runs);
+        }
+        let builds = number_builds(units);
+        self.find_used_variables(units, origins, &builds);
+        self.find_shared_kernels(units, origins, &builds, names);
+        names::charge(units.iter().flat_map(|unit| &unit.host.used_variables), decoder)
+    }
+
+    /// Only where they can fail alone: in a unit without kernels, whose targets no kernel has.
+    fn find_used_variables(&self, units: &mut [Unit], origins: &[&Located<'_>], builds: &[usize]) {
+        let with_kernels = (0..units.len()).filter(|&at| kernels(&units[at]).next().is_some());
+        let judged: HashSet<_> = with_kernels.map(|at| builds[at]).collect();
+        let mut entities = Entities::new(self.host);
+        let mut variables = Vec::new();
+        for (index, (unit, origin)) in units.iter().zip(origins).enumerate() {
+            let can_fail_alone = unit.runtime == Runtime::Cuda && !judged.contains(&builds[index]);
+            if let Some(registrant) = self.registrant(origin).filter(|_| can_fail_alone) {
+                let found = entities.of(registrant).into_iter();
+                let found = found.filter(|it| !it.is_kernel && !is_from_cccl(it.name));
+                variables.extend(found.filter_map(|it| Some((it.stand_in?, index, it.name))));
+            }
+        }
+        variables.sort_unstable();
+        let addresses: Vec<u64> = variables.iter().map(|&(address, ..)| address).collect();
+        let used = startup::used(self.host, &self.registrants, &addresses);
+        for (_, index, name) in variables.iter().filter(|it| used.binary_search(&it.0).is_ok()) {
+            units[*index].host.used_variables.push(to_text(name).into_owned());
+        }
+    }
+
+    /// Where units share a template's host function, CUDA 12's runtime launches it from any that has
+    /// code for the GPU, and CUDA 13's from the first that registered it.
+    fn find_shared_kernels(
+        &self,
+        units: &mut [Unit],
+        origins: &[&Located<'_>],
+        builds: &[usize],
+        names: &[String],
+    ) {
+        let is_contested = contested_kernels(units, builds, names.len());
+        let owner = |index: usize| units[index].linked_into.unwrap_or(index);
+        let turn = |index: usize| self.by_offset.get(&origins[index].offset).copied();
+        let is_involved =
+            |index: &usize| kernels(&units[*index]).any(|kernel| is_contested[kernel as usize]);
+        let mut involved: Vec<usize> = (0..units.len()).filter(is_involved).collect();
+
+        // A device link registers everything when the last of its objects has reported.
+        let mut last_turn = vec![None; units.len()];
+        for index in 0..units.len() {
+            last_turn[owner(index)] = last_turn[owner(index)].max(turn(index));
+        }
+        involved.sort_by_key(|&index| last_turn[owner(index)]);
+
+        let mut entities = Entities::new(self.host);
+        let mut registered = Vec::new();
+        for index in involved {
+            let Some(registrant) = self.registrant(origins[index]).filter(|it| it.runs) else {
+                continue;
+            };
+            let kernels = entities.of(registrant).into_iter().filter(|it| it.is_kernel);
+            registered.extend(kernels.filter_map(|it| Some((it.stand_in?, it.name, owner(index)))));
+        }
+        let numbered = registered.into_par_iter().filter_map(|(stand_in, kernel, owner)| {
+            let id = names.binary_search_by(|name| name.as_bytes().cmp(kernel)).ok()?;
+            Some(((stand_in, id as KernelId), owner))
+        });
+        let mut owners: HashMap<_, Vec<usize>> = HashMap::default();
+        for (kernel, owner) in numbered.collect::<Vec<_>>() {
+            owners.entry(kernel).or_default().push(owner);
+        }
+
+        let most_sources = if is_from_cuda_12(units) { MOST_SOURCES } else { 1 };
+        let mut owners: Vec<_> = owners.into_iter().collect();
+        owners.sort_unstable();
+        for ((_, kernel), mut owners) in owners {
+            owners.dedup();
+            let mut seen = HashSet::default();
+            let sources = owners.iter().copied().filter(|&owner| seen.insert(builds[owner]));
+            for source in sources.take(most_sources) {
+                for &owner in owners.iter().filter(|&&owner| owner != source) {
+                    units[owner].host.launched_from_another.push((kernel, source));
+                }
+            }
+        }
+    }
+}
+
+/// By its newest image, since a runtime is never older than the code that is linked with it.
+fn is_from_cuda_12(units: &[Unit]) -> bool {
+    let release = |image: &Image| match image.kind {
+        Kind::Ptx => image.version.map(|version| version.major.saturating_add(PTX_VERSIONS_BEHIND)),
+        _ => image.toolkit.map(|toolkit| toolkit.major),
+    };
+    let cuda = units.iter().filter(|unit| unit.runtime == Runtime::Cuda);
+    cuda.flat_map(|unit| &unit.images).filter_map(release).max() == Some(12)
+}
+
+fn kernels(unit: &Unit) -> impl Iterator<Item = KernelId> {
+    unit.images.iter().flat_map(|image| image.kernels.known()).copied()
+}
+
+/// A number for each unit, the same for units that load or fail together.
+fn number_builds(units: &[Unit]) -> Vec<usize> {
+    let links: HashSet<usize> = units.iter().filter_map(|unit| unit.linked_into).collect();
+    let mut builds = HashMap::default();
+    let mut number = |index: usize, unit: &Unit| {
+        let link = unit.linked_into.or(links.get(&index).copied());
+        let targets: Vec<Target> = unit.images.iter().map(|image| image.target).collect();
+        let next = builds.len();
+        *builds.entry((link, unit.linked_into.is_some(), targets)).or_insert(next)
+    };
+    units.iter().enumerate().map(|(index, unit)| number(index, unit)).collect()
+}
+
+/// For each kernel, whether CUDA units of different builds hold it.
+fn contested_kernels(units: &[Unit], builds: &[usize], names: usize) -> Vec<bool> {
+    let (mut first_build, mut is_contested) = (vec![None; names], vec![false; names]);
+    for (unit, &build) in units.iter().zip(builds).filter(|(it, _)| it.runtime == Runtime::Cuda) {
+        for kernel in kernels(unit).map(|kernel| kernel as usize) {
+            is_contested[kernel] |= *first_build[kernel].get_or_insert(build) != build;
+        }
+    }
+    is_contested
+}
+
+/// Thrust and libcu++ put empty constants such as `thrust::seq` in every unit that includes them.
+/// Host code takes their addresses, but never touches the device's copies.
+fn is_from_cccl(name: &[u8]) -> bool {
+    let namespaces: [&[u8]; 2] = [b"6thrust", b"4cuda"];
+    namespaces.iter().any(|namespace| memchr::memmem::find(name, namespace).is_some())
+}
