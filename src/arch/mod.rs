@@ -31,6 +31,7 @@ pub(crate) use version::Version;
 
 /// Whose GPUs an image is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Vendor {
@@ -56,6 +57,7 @@ impl fmt::Display for Vendor {
 ///
 /// In a list of expected targets, the three bare triples stand for any image of that triple.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "String"))]
 #[non_exhaustive]
 pub enum Target {
     /// `sm_90`: a cubin, or bitcode for that processor.

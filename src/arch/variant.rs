@@ -27,6 +27,7 @@ const LARGEST_FILE: usize = 64 << 10;
 
 /// Prints as `nvidia :: sm_arch :: 90_real`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Property {
     /// With its namespace.
     feature: String,

@@ -7,10 +7,12 @@ use crate::arch::variant::Property;
 
 /// An index into [`Inventory::artifacts`](super::Inventory::artifacts).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ArtifactId(pub(crate) usize);
 
 /// A wheel, conda package, deb, rpm, image or installed distribution; or else an argument itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Artifact {
     /// The package, or for an installed distribution the record that lists its files.
     pub(crate) path: Vec<String>,
@@ -88,6 +90,7 @@ fn platform(tag: &str) -> String {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum ArtifactKind {
     Wheel,

@@ -9,6 +9,7 @@ use crate::arch::Target;
 
 /// A program, library, object or loose image.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Binary {
     /// From the argument, or the file found under it, inward: wheel, member, archive member.
@@ -44,14 +45,14 @@ pub struct Binary {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) part_of: Option<SidecarKind>,
     /// Indexes of the inventory's binaries that it loads, directly or through files that are not among them.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) loads: Vec<usize>,
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) host: HostSide,
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) host_kernels: HostKernels,
     /// The SYCL targets its objects were compiled for (`.tgtsym`), even if the link dropped them.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) compiled_for: Vec<Target>,
 }
 
@@ -78,6 +79,7 @@ impl Binary {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Format {
     Program,

@@ -1,24 +1,36 @@
-//! What a binary's host code does with its device code. Saved inventories leave this out.
+//! What a binary's host code does with its device code.
 
-use super::{KernelId, Runtime};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+use super::{KernelId, Runtime, is_default};
+
+/// What a binary's host code does with its device code.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct HostSide {
     /// `None` for a file without host code, and for a processor that no GPU is sold beside.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) processor: Option<Processor>,
     /// Its OpenMP or OpenACC regions are GCC's, and not LLVM's.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) offloads_with_gcc: bool,
     /// Whether it can learn which GPU it runs on, and so choose among kernels; `None` if we cannot tell.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) asks_device: Option<bool>,
     /// Why `dlopen` would refuse it.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) unloadable: Option<Unloadable>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) symbols: LinkSymbols,
     /// The functions that launch a kernel template which no device pass instantiated: their
     /// symbols, or else their addresses.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) null_launches: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Unloadable {
     NoSegments,
     MisalignedSegment,
@@ -26,17 +38,22 @@ pub(crate) enum Unloadable {
 }
 
 /// The dynamic symbols by which one file's device code depends on another file.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct LinkSymbols {
     /// Sorted.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) undefined: Vec<LinkSymbol>,
     /// Sorted.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) defined: Vec<SymbolDigest>,
     /// Those of its own device link that a file loaded earlier can stand in for.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) replaceable: Vec<LinkSymbol>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct LinkSymbol(pub(crate) String);
 
 impl LinkSymbol {
@@ -53,8 +70,26 @@ impl LinkSymbol {
 }
 
 /// Stands for a symbol's name where we only ask whether it is defined: a library can have 100,000.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct SymbolDigest(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct SymbolDigest(
+    // Tools that hold JSON's numbers as doubles would round it.
+    #[serde(with = "hexadecimal")]
+    #[cfg_attr(test, schemars(with = "String"))]
+    u64,
+);
+
+mod hexadecimal {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub(super) fn serialize<S: Serializer>(value: &u64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{value:x}"))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+        u64::from_str_radix(&String::deserialize(deserializer)?, 16).map_err(D::Error::custom)
+    }
+}
 
 impl SymbolDigest {
     pub(crate) fn of(name: &[u8]) -> Self {
@@ -63,38 +98,53 @@ impl SymbolDigest {
 }
 
 /// What a binary's host code does with one unit.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct UnitSide {
     /// Its constructor is in a list that nothing runs.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_never_registered: bool,
     /// The device variables that host code uses. Read only for a unit without kernels.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) used_variables: Vec<String>,
     /// Kernels whose host function it shares, each with a unit that the runtime may take it from.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) launched_from_another: Vec<(KernelId, usize)>,
     /// For each image of a device link or copy, where it can decide a launch. Otherwise empty.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) linkage: Vec<Option<Linkage>>,
 }
 
 /// What a CUDA image brings to a device link.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Linkage {
     /// 80 if it was compiled from `compute_80`. A link has the lowest of its inputs'.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) virtual_architecture: Option<u32>,
     /// Sorted.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) defined: Vec<SymbolDigest>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) needed: Vec<String>,
     /// A function, or `None` for any kernel, and a symbol that its code refers to.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) uses: Vec<(Option<SymbolDigest>, SymbolDigest)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Processor {
+    #[serde(rename = "x86_64")]
     X86_64,
     Aarch64,
 }
 
 /// The kernels that a binary's host code registers or launches by name.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum HostKernels {
     /// Not asked for, or there is no host code to ask.
     #[default]

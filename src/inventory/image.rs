@@ -13,6 +13,7 @@ pub(crate) type KernelId = u32;
 
 /// Code for one target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Image {
     pub vendor: Vendor,
@@ -26,7 +27,10 @@ pub struct Image {
     pub stored_bytes: u64,
     /// Its size once decompressed.
     pub bytes: u64,
+    /// Ascending indexes into the binary's kernels. In JSON, null if names cannot be known, and
+    /// absent if they were not read.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(test, schemars(with = "Option<Vec<u32>>"))]
     pub kernels: Kernels,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) codec: Option<Codec>,
@@ -53,7 +57,7 @@ pub struct Image {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) requires: Option<Box<Requirements>>,
     /// One per kernel, in the same order. Empty below `Depth::Bodies`, and for most kinds of IR.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) bodies: Box<[Body]>,
     /// What the scan's image sink returned for it.
     #[serde(skip)]
@@ -151,6 +155,7 @@ impl<'de> Deserialize<'de> for Kernels {
 
 /// The format of an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Kind {
@@ -179,6 +184,7 @@ impl fmt::Display for Kind {
 
 /// Why an image is in its binary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Role {
@@ -198,6 +204,7 @@ impl fmt::Display for Role {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Codec {
     Lz4,
@@ -207,6 +214,7 @@ pub(crate) enum Codec {
 
 /// What an image's kernels need from a device.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(crate) struct Requirements {
     /// SYCL aspect numbers, needed by every kernel: 5 is fp16, 6 fp64, 53 ESIMD.
@@ -220,18 +228,25 @@ pub(crate) struct Requirements {
     pub(crate) foreign_wavefront: Vec<KernelId>,
 }
 
-/// One kernel's code in one image.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// One kernel's code in one image. JSON keeps only what it does if it does no work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(transparent)]
 pub(crate) struct Body {
+    #[serde(skip)]
     pub(crate) bytes: u32,
     pub(crate) hollow: Option<Hollow>,
     /// Of a hollow kernel: whether it looks at data first, as one that checks or prints it does.
+    #[serde(skip)]
     pub(crate) reads_memory: bool,
+    #[serde(skip)]
     pub(crate) resources: Option<Resources>,
 }
 
 /// All that a kernel does, if it writes to no memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Hollow {
     Empty,
     Trap,

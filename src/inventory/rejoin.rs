@@ -9,21 +9,23 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Binary, HostKernels, Image, Inventory, KernelId, Kernels, Runtime, Unit};
+use super::{Binary, HostKernels, Image, Inventory, KernelId, Kernels, Runtime, Unit, is_default};
 use crate::arch::{AmdId, Mode, Target};
 
 /// Where kpack moved a library's units.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct MovedCode {
     pub(crate) archives: Vec<KpackArchive>,
     /// For each unit that the library registers, the pairs of an archive and a unit in that.
     pub(crate) units: Vec<Vec<(usize, usize)>>,
     /// What the library's host code asks for, compared with the images that stayed in it.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) host_kernels: HostKernels,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct KpackArchive {
     pub(crate) path: Vec<String>,
     /// Only GPUs that have this among their target IDs open it; `None` if all do.

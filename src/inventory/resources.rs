@@ -7,6 +7,7 @@ use crate::arch::Target;
 
 /// What one thread and one block of a kernel occupy, as its compiler recorded it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Resources {
     /// NVIDIA's registers, AMD's vector registers, or the size of Intel's register file.
     pub(crate) registers: u32,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Binary, Inventory, Kernels, SCHEMA};
+use super::{Binary, HostKernels, Inventory, Kernels, Problem, SCHEMA};
 use crate::pattern::Pattern;
 use crate::text_file::decode;
 
@@ -33,8 +33,14 @@ pub(crate) fn saved_inventory(
 /// Leaves out what a scan with these exclusions would have skipped.
 fn without(mut inventory: Inventory, exclude: &[Pattern]) -> Inventory {
     let is_excluded = |path: &[String]| exclude.iter().any(|glob| glob.matches_path(path));
+    let mut kept = 0..;
+    let place = |binary: &Binary| if is_excluded(&binary.path) { None } else { kept.next() };
+    let places: Vec<_> = inventory.binaries.iter().map(place).collect();
     let binaries = inventory.binaries.extract_if(.., |binary| is_excluded(&binary.path));
     inventory.excluded.extend(binaries.map(|binary| binary.path));
+    for binary in &mut inventory.binaries {
+        binary.loads = binary.loads.iter().filter_map(|&at| places[at]).collect();
+    }
     let problems = inventory.problems.extract_if(.., |problem| is_excluded(&problem.path));
     inventory.excluded.extend(problems.map(|problem| problem.path));
     inventory
@@ -58,36 +64,36 @@ fn parse(text: &str) -> Result<Inventory, String> {
     }
     let inventory =
         inventory.map_err(|error| format!("not an inventory: {error}; {HOW_TO_SAVE}"))?;
-    if !inventory.filters.is_empty() {
-        let filters = inventory.filters.join(" ");
-        return Err(format!("it was saved under {filters}, and so lacks the rest; {HOW_TO_SAVE}"));
+    match inventory.flaw() {
+        Some(Problem { path, message }) if path.is_empty() => Err(message),
+        Some(Problem { path, message }) => Err(format!("damaged: {} {message}", path.join(": "))),
+        None => Ok(inventory),
     }
-    for binary in &inventory.binaries {
-        if !has_sound_artifact(&inventory, binary) {
-            return Err(format!(
-                "damaged: {} belongs to an artifact that is not listed",
-                binary.path.join(": ")
-            ));
-        }
-        if !has_names(binary) {
-            return Err(format!("it was saved without kernel names; {HOW_TO_SAVE}"));
-        }
-        validate(binary).map_err(|fault| format!("damaged: {} {fault}", binary.path.join(": ")))?;
-    }
-    Ok(inventory)
 }
 
-pub(crate) fn has_names(binary: &Binary) -> bool {
-    binary.images().all(|image| image.kernels != Kernels::NotRead)
-}
-
-/// Checks the indexes that lead out of a binary.
-pub(crate) fn has_sound_artifact(inventory: &Inventory, binary: &Binary) -> bool {
-    binary.artifact.is_none_or(|id| id.0 < inventory.artifacts.len())
+impl Inventory {
+    /// Why it cannot be compared or judged, if it was saved in part, damaged or altered.
+    pub(crate) fn flaw(&self) -> Option<Problem> {
+        let whole = |lack: &str| {
+            Some(Problem { path: Vec::new(), message: format!("{lack}; {HOW_TO_SAVE}") })
+        };
+        if !self.filters.is_empty() {
+            let filters = self.filters.join(" ");
+            return whole(&format!("it was saved under {filters}, and so lacks the rest"));
+        }
+        let mut images = self.binaries.iter().flat_map(Binary::images);
+        if self.only_for.is_empty() && images.any(|image| image.kernels == Kernels::NotRead) {
+            return whole("it was saved without kernel names");
+        }
+        self.binaries.iter().chain(&self.archives_beside).find_map(|binary| {
+            let message = validate(binary, self).err()?.to_owned();
+            Some(Problem { path: binary.path.clone(), message })
+        })
+    }
 }
 
 /// Checks what the scan guarantees and later stages index by.
-pub(crate) fn validate(binary: &Binary) -> Result<(), &'static str> {
+fn validate(binary: &Binary, inventory: &Inventory) -> Result<(), &'static str> {
     let names = binary.names();
     let is_sound = |kernels: &[u32]| {
         kernels.is_sorted_by(|a, b| a < b)
@@ -99,8 +105,21 @@ pub(crate) fn validate(binary: &Binary) -> Result<(), &'static str> {
     if !names.is_sorted_by(|a, b| a < b) {
         return Err("has kernel names that are not sorted");
     }
-    if binary.units.iter().filter_map(|unit| unit.linked_into).any(|at| at >= binary.units.len()) {
+    if binary.artifact.is_some_and(|id| id.0 >= inventory.artifacts.len()) {
+        return Err("belongs to an artifact that is not listed");
+    }
+    if binary.loads.iter().any(|&at| at >= inventory.binaries.len()) {
+        return Err("loads a binary that is not listed");
+    }
+    let shared = binary.units.iter().flat_map(|unit| &unit.host.launched_from_another);
+    let links = binary.units.iter().filter_map(|unit| unit.linked_into);
+    if links.chain(shared.map(|&(_, unit)| unit)).any(|at| at >= binary.units.len()) {
         return Err("refers to a unit that it does not have");
+    }
+    let moved = binary.sidecars.iter().filter_map(|sidecar| sidecar.moved.as_ref());
+    let mut asked = moved.map(|moved| &moved.host_kernels).chain([&binary.host_kernels]);
+    if asked.any(|it| matches!(it, HostKernels::Read { held, .. } if !is_sound(held))) {
+        return Err("asks for kernels by indexes that are out of order or out of range");
     }
     for image in binary.images() {
         let foreign = image.requires.as_ref().map_or(&[][..], |needs| &needs.foreign_wavefront);

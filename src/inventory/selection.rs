@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(crate) struct Selection {
     /// Which of its binary's SYCL descriptors holds it. DPC++ chooses a descriptor, and leaves
@@ -24,6 +25,7 @@ pub(crate) struct Selection {
 
 /// What a name of Intel code stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Naming {
     /// `bmg_g21`, `20.1.0`.
@@ -34,6 +36,7 @@ pub(crate) enum Naming {
 
 /// The header of a version 2 or 3 code object, which has no way to say "either mode".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ModeBits {
     pub(crate) xnack: bool,
     pub(crate) sramecc: bool,

@@ -7,6 +7,7 @@ use crate::arch::Target;
 
 /// Device code that a binary loads from files beside it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Sidecar {
     pub(crate) kind: SidecarKind,
     /// Where the binary looks, relative to itself.
@@ -52,6 +53,7 @@ impl Sidecar {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum SidecarKind {
     /// The binary's own HIP code, moved out of it.
@@ -64,6 +66,7 @@ pub(crate) enum SidecarKind {
 
 /// The files that one target needs and cannot load.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Shortfall {
     pub(crate) target: Target,
     /// It is no fault by itself. Either the target has only leftovers, or only the files that it
@@ -74,6 +77,7 @@ pub(crate) struct Shortfall {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Lack {
     /// Relative to the sidecar's location.
     pub(crate) name: String,
@@ -81,6 +85,7 @@ pub(crate) struct Lack {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Flaw {
     Missing,
@@ -92,7 +97,9 @@ pub(crate) enum Flaw {
 }
 
 /// What shows that a file compiles kernels while it runs, and so may need none of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Compiles {
     WithHiprtc,
     WithNvrtc,

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Image, UnitSide};
+use super::{Image, UnitSide, is_default};
 
 /// The images among which a runtime chooses: one CUDA fat binary, one HIP bundle, or all the
 /// SYCL images of a binary.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Unit {
     #[serde(default)]
@@ -19,7 +20,7 @@ pub struct Unit {
     pub source: Option<String>,
     /// In the order of the file, which the driver's choice depends on.
     pub images: Vec<Image>,
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) host: UnitSide,
 }
 
@@ -27,6 +28,7 @@ pub struct Unit {
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Runtime {
     #[default]

@@ -9,7 +9,9 @@ use crate::arch::Target;
 use crate::inventory::{Problem, SCHEMA};
 use crate::judge::check::{ArtifactVerdict, Coverage, Finding, Report, Verdict};
 
+/// What `check` and `diff` print with `--format json`.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct ReportDocument<'a> {
     schema: u32,
     verdict: Verdict,
@@ -25,6 +27,7 @@ struct ReportDocument<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SizeChange {
     target: Target,
     old_bytes: u64,
@@ -84,4 +87,24 @@ impl serde_json::ser::Formatter for Inert {
         }
         Ok(())
     }
+}
+
+/// Holds a file of `docs/schema` to the type that is written, or with `UPDATE_DOCS` rewrites it.
+#[cfg(test)]
+pub(super) fn assert_schema_is_current<T: schemars::JsonSchema>(name: &str) {
+    let generator = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
+    let mut schema = generator.into_generator().into_root_schema_for::<T>();
+    schema.insert("title".into(), format!("fatscope {name}").into());
+    let text = serde_json::to_string_pretty(&schema).unwrap() + "\n";
+    let path = format!("{}/docs/schema/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, &text).unwrap();
+    }
+    let is_current = std::fs::read_to_string(&path).unwrap() == text;
+    assert!(is_current, "{path} is stale; run this test with UPDATE_DOCS=1");
+}
+
+#[test]
+fn the_schema_is_generated() {
+    assert_schema_is_current::<ReportDocument>("report");
 }

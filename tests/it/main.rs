@@ -34,7 +34,6 @@ mod policy;
 mod regressions;
 mod reports;
 mod rules;
-mod schema;
 mod sidecars;
 mod stored;
 mod support;

@@ -16,6 +16,7 @@ use crate::judge::loader::{Goal, oldest_driver};
 
 /// How each binary fares on each GPU or target.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Coverage {
     /// The GPUs and targets that were requested; without a request, the GPUs the build has code for.
@@ -25,6 +26,7 @@ pub struct Coverage {
 
 /// One binary, static archive or folder of loose files.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CoverageRow {
     /// The package or installed distribution that it belongs to.
@@ -37,6 +39,7 @@ pub struct CoverageRow {
 
 /// One binary on one GPU.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Cell {
     pub support: Support,
@@ -50,6 +53,7 @@ pub struct Cell {
 
 /// How a binary runs on a GPU, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Support {

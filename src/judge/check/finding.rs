@@ -14,6 +14,7 @@ use crate::numbers::counted;
 
 /// How serious a finding is. Only errors fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Level {
@@ -24,6 +25,7 @@ pub enum Level {
 
 /// One rule firing on one binary.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Finding {
     pub rule: Rule,
@@ -77,6 +79,7 @@ pub struct Finding {
 
 /// A source file that a finding is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Source {
     /// Its name, or with a build directory its path.
@@ -108,6 +111,7 @@ fn sources(violation: &Violation) -> Vec<Source> {
 
 /// A place in a policy or in the project's sources.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Origin {
     pub file: String,

@@ -13,6 +13,7 @@ use crate::inventory::{ArtifactId, ArtifactKind, Inventory, Problem};
 
 /// The outcome of a check or diff.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -46,6 +47,7 @@ pub struct Report {
 
 /// How one package, installed distribution or argument fared.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ArtifactVerdict {
     pub name: String,

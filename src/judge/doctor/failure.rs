@@ -21,6 +21,7 @@ pub(crate) enum Cause {
     Driver(Driver),
 }
 
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "Fields"))]
 pub(crate) struct Failure {
     pub(crate) gpu: Gpu,
     pub(crate) cause: Cause,
@@ -63,17 +64,19 @@ pub(super) fn from_errors(errors: &[&Violation], gpu: &Gpu, mostly_runs: bool) -
     failures.into_values().collect()
 }
 
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Fields<'a> {
+    target: String,
+    cause: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    oldest_driver: Option<String>,
+    binaries: &'a [Vec<String>],
+    kernels: usize,
+}
+
 impl Serialize for Failure {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Fields<'a> {
-            target: String,
-            cause: &'a str,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            oldest_driver: Option<String>,
-            binaries: &'a [Vec<String>],
-            kernels: usize,
-        }
         let (cause, oldest_driver) = match self.cause {
             Cause::OtherVendor => ("other-vendor", None),
             Cause::NoCode => ("no-code", None),

@@ -29,6 +29,7 @@ pub(crate) struct Diagnosis {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Distribution {
     pub(crate) name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,11 +44,13 @@ pub(crate) struct Distribution {
     pub(crate) failures: Vec<Failure>,
     /// The GPUs that it does run on, if it lacks code for one of the machine's.
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "failure::architectures")]
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
     pub(crate) supports: Vec<Gpu>,
 }
 
 /// How a distribution runs on a GPU. Each is more pressing than the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum State {
     /// Its code is for other vendors' GPUs.

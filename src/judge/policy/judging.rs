@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::scope::{Scope, Set, lines, values};
 use super::{Policy, accepted, gap};
 use crate::arch::{Selector, Vendor};
-use crate::inventory::{Depth, Inventory, Problem, saved};
+use crate::inventory::{Depth, Inventory, Problem};
 use crate::judge::check::diff::{Comparison, diff};
 use crate::judge::check::{Examination, Idle, Lines, Report, Request, Violation};
 use crate::judge::loader::Goal;
@@ -238,23 +238,7 @@ impl Policy {
 
 /// An incomplete report for an inventory that a library user scanned without names, narrowed or altered.
 fn unfit(inventory: &Inventory) -> Option<Report> {
-    let narrowed = (!inventory.filters.is_empty()).then(|| Problem {
-        path: Vec::new(),
-        message: format!(
-            "the inventory was saved under {}, and so lacks the rest",
-            inventory.filters.join(" ")
-        ),
-    });
-    let problem = narrowed.or_else(|| {
-        inventory.binaries.iter().find_map(|binary| {
-            let fault = saved::validate(binary)
-                .err()
-                .or((!saved::has_sound_artifact(inventory, binary))
-                    .then_some("belongs to an artifact that is not listed"))
-                .or((!saved::has_names(binary)).then_some("was scanned without kernel names"))?;
-            Some(Problem { path: binary.path.clone(), message: fault.to_owned() })
-        })
-    })?;
+    let problem = inventory.flaw()?;
     let problems = inventory.problems.iter().cloned().chain([problem]).collect();
     Some(Report { problems, ..Report::default() })
 }

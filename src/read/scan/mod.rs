@@ -28,7 +28,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashSet;
 
-use crate::inventory::{Binary, Inventory, Problem};
+use crate::inventory::{Binary, Depth, Inventory, Problem};
 use crate::limits::Limits;
 use crate::read::package::{self, Arguments, Exclusions, Settings};
 use crate::read::storage::{Budget, Quota};
@@ -72,6 +72,7 @@ fn run(inputs: Arguments<'_>, options: &ScanOptions) -> Inventory {
     };
     inventory.inputs = arguments.inputs.iter().map(|input| paths::to_text(input)).collect();
     inventory.depth = Some(options.depth);
+    inventory.host_facts = options.depth >= Depth::Host;
     inventory
 }
 

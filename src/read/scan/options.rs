@@ -10,7 +10,7 @@ use crate::pattern::Pattern;
 use crate::read::package::Root;
 use crate::read::sizes::Weighing;
 
-/// How to scan. Start from [`ScanOptions::default`], which reads kernel names on every core.
+/// How to scan. Start from [`ScanOptions::default`], which reads everything on every core.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct ScanOptions {

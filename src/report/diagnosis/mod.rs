@@ -30,6 +30,27 @@ pub(crate) struct Page<'a> {
     pub(crate) demangler: Demangler,
 }
 
+/// What `doctor` prints with `--format json`.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Document<'a> {
+    schema: u32,
+    verdict: Verdict,
+    inputs: &'a [String],
+    gpus: Vec<Gpu<'a>>,
+    drivers: Vec<String>,
+    distributions: &'a [Distribution],
+    problems: &'a [Problem],
+    notes: &'a [String],
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Gpu<'a> {
+    name: &'a str,
+    target: Target,
+}
+
 impl Page<'_> {
     pub(crate) fn write(&self, format: Format, out: &mut dyn Write, look: Look) -> io::Result<()> {
         match format {
@@ -110,22 +131,6 @@ impl Page<'_> {
     }
 
     fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        #[derive(Serialize)]
-        struct Document<'a> {
-            schema: u32,
-            verdict: Verdict,
-            inputs: &'a [String],
-            gpus: Vec<Gpu<'a>>,
-            drivers: Vec<String>,
-            distributions: &'a [Distribution],
-            problems: &'a [Problem],
-            notes: &'a [String],
-        }
-        #[derive(Serialize)]
-        struct Gpu<'a> {
-            name: &'a str,
-            target: Target,
-        }
         let Diagnosis { machine, distributions, problems } = self.diagnosis;
         let document = Document {
             schema: SCHEMA,
@@ -201,4 +206,9 @@ fn style(state: State) -> anstyle::Style {
         State::Jit => DOUBTFUL,
         State::Unread | State::Fails => BAD,
     }
+}
+
+#[test]
+fn the_schema_is_generated() {
+    json::assert_schema_is_current::<Document>("doctor");
 }

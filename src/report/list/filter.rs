@@ -139,10 +139,9 @@ fn keep_images(inventory: &mut Inventory, is_kept: impl Fn(&Image) -> bool) {
         for unit in &mut binary.units {
             unit.linked_into = unit.linked_into.and_then(|index| *new_indexes.get(index)?);
         }
-        // These index what has just been renumbered, and a narrowed listing is never judged.
-        binary.loads.clear();
-        binary.host_kernels = Default::default();
     }
+    // These index what has just been renumbered, and a narrowed listing is never judged.
+    inventory.forget_host();
     inventory.binaries.retain(|binary| !binary.units.is_empty());
 }
 

@@ -50,6 +50,7 @@ impl Views {
             Format::Json if !(self.kernels || self.images || self.variant_properties) => {
                 Depth::Targets
             }
+            Format::Json if self.kernels => Depth::Host,
             _ => Depth::Names,
         }
     }
@@ -73,7 +74,9 @@ pub(crate) struct Listing {
     overview: Option<Overview>,
 }
 
+/// What `list` prints with `--format json`.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Document<'a> {
     #[serde(flatten)]
     inventory: &'a Inventory,
@@ -216,4 +219,9 @@ impl Listing {
             _ => format!("no device code in {place}"),
         })
     }
+}
+
+#[test]
+fn the_schema_is_generated() {
+    json::assert_schema_is_current::<Document>("inventory");
 }

@@ -20,6 +20,7 @@ const NARROWEST_NAME: usize = 24;
 
 /// One kernel of one binary, on one target.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Usage<'a> {
     /// An index into the inventory's binaries.
     pub(super) binary: usize,

@@ -35,6 +35,7 @@ pub(crate) enum Evidence<'a> {
 
 /// One piece of evidence that a gap is deliberate.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Excuse {
     /// What sort it is, such as `later-start`.

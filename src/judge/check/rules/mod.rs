@@ -10,6 +10,7 @@ macro_rules! rules {
     ($($rule:ident in $file:ident,)*) => {
         /// A rule of `check` or `diff`. Prints as its name, such as `missing-target`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
         #[serde(rename_all = "kebab-case")]
         #[non_exhaustive]
         pub enum Rule {

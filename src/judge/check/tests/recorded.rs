@@ -31,7 +31,7 @@ fn launch(record: &Value) -> (Fate, Option<String>) {
 #[test]
 fn the_model_chooses_and_fails_as_the_driver_did() {
     let results: Value =
-        serde_json::from_str(include_str!("../../../testdata/driver/results.json")).unwrap();
+        serde_json::from_str(include_str!("../../../../testdata/driver/results.json")).unwrap();
     let records = ["mixes", "nvcc_fatbins"].map(|key| results[key].as_array().unwrap());
     assert_eq!(records.map(Vec::len), [42, 11]);
     for record in records.into_iter().flatten() {

@@ -12,6 +12,7 @@ use crate::inventory::{Image, Inventory, KernelId, Kind, Role, Weight};
 
 /// One name, over every binary.
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(in crate::report::list) struct KernelSize<'a> {
     pub(in crate::report::list) name: &'a str,
     /// Its code in every image, decompressed. Most kinds of IR have no size per kernel.
@@ -29,6 +30,7 @@ pub(in crate::report::list) struct KernelSize<'a> {
 }
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct TemplateSize {
     pub(super) template: String,
     pub(super) kernels: usize,

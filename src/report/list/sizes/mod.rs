@@ -20,6 +20,7 @@ use without::Without;
 
 /// Every list has its largest first.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Sizes<'a> {
     /// Of the packages or files that were given, where that is known.
     #[serde(skip_serializing_if = "Option::is_none")]

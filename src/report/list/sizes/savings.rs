@@ -14,6 +14,7 @@ use crate::judge::loader::{
 };
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Saving {
     #[serde(flatten)]
     pub(super) way: Way,
@@ -21,6 +22,7 @@ pub(super) struct Saving {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(super) enum Way {
     /// Every GPU that could load them prefers another image.

@@ -9,6 +9,7 @@ use crate::arch::Target;
 use crate::inventory::{ArtifactKind, Binary, Image, Inventory, Weight};
 
 #[derive(Clone, Copy, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Total {
     pub(super) images: usize,
     pub(super) stored_bytes: u64,
@@ -27,6 +28,7 @@ impl Total {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct TargetSize {
     pub(super) target: Target,
     #[serde(flatten)]
@@ -34,6 +36,7 @@ pub(super) struct TargetSize {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct SourceSize<'a> {
     /// `None` gathers the units that do not tell.
     pub(super) source: Option<&'a str>,

@@ -11,6 +11,7 @@ use crate::judge::loader::{
 };
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Without {
     /// Those of the build that the list covers.
     pub(super) targets: BTreeSet<Target>,
@@ -21,6 +22,7 @@ pub(super) struct Without {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Consequence {
     /// An architecture, or `future` for the NVIDIA GPUs still to come.
     pub(super) gpu: String,
@@ -30,6 +32,7 @@ pub(super) struct Consequence {
 
 /// Counts of kernels, each by the worst that happens to it in any unit of its binary.
 #[derive(Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Change {
     /// Those that launch now.
     pub(super) kernels: usize,
