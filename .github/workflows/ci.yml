@@ -21,7 +21,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: .ci/run
+      # In a job, annotations and SARIF start from the workspace, and the tests expect them not to.
+      - run: env -u GITHUB_WORKSPACE .ci/run
 
   semver:
     runs-on: ubuntu-24.04

@@ -3,7 +3,7 @@ description: Fail a release whose GPU code falls short of its targets
 
 inputs:
   paths:
-    description: Binaries, packages or directories, one per line; globs are expanded
+    description: Binaries, packages or directories, one per line; globs, `**` too, are expanded
     required: true
   expect:
     description: The targets the compiler was asked for, as your build spells them
@@ -24,6 +24,12 @@ inputs:
   summary:
     description: Whether to add the findings to the job summary
     default: "true"
+  comment:
+    description: Whether to post the findings on the pull request, updating the earlier comment
+    default: "false"
+  token:
+    description: The token to comment with
+    default: ${{ github.token }}
   working-directory:
     description: The folder that paths are relative to, and where the policy is looked for
     default: .
@@ -52,5 +58,8 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_SARIF: ${{ inputs.sarif }}
         INPUT_SUMMARY: ${{ inputs.summary }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_MATRIX: ${{ toJSON(matrix) }}
         INPUT_EXECUTABLE: ${{ inputs.executable }}
       run: bash "$GITHUB_ACTION_PATH/check.sh"

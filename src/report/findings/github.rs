@@ -1,6 +1,7 @@
 //! GitHub Actions annotations.
 
 use std::io::{self, Write};
+use std::path::{MAIN_SEPARATOR, Path};
 
 use super::Judgement;
 use super::wording::{UNREADABLE, unreadable};
@@ -18,7 +19,7 @@ pub(super) fn write(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()
         // A built file is not in the repository, so only a policy or source file is a location.
         let place = finding.origin.as_ref().map(|origin| {
             let line = origin.line.map(|line| format!(",line={line}")).unwrap_or_default();
-            format!(",file={}{line}", property(&origin.file))
+            format!(",file={}{line}", property(&from_workspace(&origin.file)))
         });
         let details = judgement.details(finding, 200);
         let lines =
@@ -34,6 +35,21 @@ pub(super) fn write(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()
     judgement.accepted().into_iter().try_for_each(|accepted| writeln!(out, "{accepted}"))?;
     let (verdict, summary) = judgement.verdict();
     writeln!(out, "{verdict}: {summary}")
+}
+
+/// In a job, GitHub takes a path from the workspace, whatever folder the step ran in.
+pub(super) fn from_workspace(file: &str) -> String {
+    let rebased = || {
+        let workspace = Path::new(&std::env::var_os("GITHUB_WORKSPACE")?).canonicalize().ok()?;
+        let path = std::path::absolute(file).ok()?;
+        // The file itself may be gone, or a link that leads out of the workspace.
+        let real = path.ancestors().skip(1).find_map(|folder| {
+            Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?))
+        })?;
+        let inside = real.strip_prefix(workspace).unwrap_or(&real).to_str()?;
+        Some(inside.replace(MAIN_SEPARATOR, "/")).filter(|path| !path.is_empty())
+    };
+    rebased().unwrap_or_else(|| file.to_owned())
 }
 
 fn annotate(

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Judgement;
+use super::github::from_workspace;
 use super::wording::{UNREADABLE, unreadable};
 use crate::inventory::Problem;
 use crate::judge::check::{Finding, Level, Rule};
@@ -17,6 +18,10 @@ use crate::report::text::{joined, plain};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+/// Code scanning wants a line in every location, but `upload-sarif` then hashes the file in
+/// JavaScript, a character at a time. Larger files go without.
+const LARGEST_WITH_A_LINE: u64 = 16 << 20;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -61,11 +66,13 @@ pub(super) fn write(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()
 fn results<S: Serializer>(judgement: &&Judgement, serializer: S) -> Result<S::Ok, S::Error> {
     // Code scanning shows results only, so a problem is one as well as a notification.
     let problems =
-        judgement.report.problems.iter().map(|problem| problem_result(judgement, problem));
+        judgement.report.problems.iter().map(|it| (problem_result(judgement, it), false));
     let open = judgement.findings().into_iter().filter(|finding| finding.waived.is_none());
     let mut seen = BTreeMap::new();
-    let results = problems.chain(open.map(|finding| finding_result(judgement, finding)));
-    serializer.collect_seq(results.map(|result| with_fingerprint(result, &mut seen)))
+    let results =
+        problems.chain(open.map(|it| (finding_result(judgement, it), it.origin.is_some())));
+    serializer
+        .collect_seq(results.map(|(it, is_in_text)| with_fingerprint(it, is_in_text, &mut seen)))
 }
 
 /// Code scanning ignores suppressions, and would open an alert for a waived result, so those go here.
@@ -129,10 +136,11 @@ fn message(lines: impl IntoIterator<Item = String>) -> Value {
 }
 
 fn location(file: &str, line: Option<usize>, path: &[String]) -> Value {
-    let mut location = json!({"physicalLocation": {"artifactLocation": {"uri": uri(file)}}});
-    // `upload-sarif` hashes every file that has a line, be it a whole wheel.
-    if let Some(line) = line {
-        location["physicalLocation"]["region"] = json!({"startLine": line.max(1)});
+    let mut location =
+        json!({"physicalLocation": {"artifactLocation": {"uri": uri(&from_workspace(file))}}});
+    let is_large = || std::fs::metadata(file).is_ok_and(|it| it.len() > LARGEST_WITH_A_LINE);
+    if line.is_some() || !is_large() {
+        location["physicalLocation"]["region"] = json!({"startLine": line.unwrap_or(1).max(1)});
     }
     if !path.is_empty() {
         location["logicalLocations"] =
@@ -154,16 +162,19 @@ fn uri(file: &str) -> String {
     if is_absolute { format!("file:///{}", encoded.trim_start_matches('/')) } else { encoded }
 }
 
-/// Code scanning tells alerts apart by the text of their line, and binaries have none. Where there
-/// is a line, `upload-sarif` works that hash out itself, and warns of any other.
-fn with_fingerprint(mut result: Value, seen: &mut BTreeMap<String, usize>) -> Value {
+/// Code scanning tells alerts apart by the text of their line, which `upload-sarif` hashes. A
+/// binary's first line is the same for all its findings and changes with each build, so we give one.
+fn with_fingerprint(
+    mut result: Value,
+    is_in_text: bool,
+    seen: &mut BTreeMap<String, usize>,
+) -> Value {
     let properties = &result["properties"];
     let identity = json!([result["ruleId"], properties["path"], properties["target"]]);
     let digest = Sha256::digest(identity.to_string());
     let hash = joined(digest[..8].iter().map(|byte| format!("{byte:02x}")), "");
     let occurrence = seen.entry(hash.clone()).and_modify(|count| *count += 1).or_insert(1);
-    let has_line = result["locations"][0]["physicalLocation"].get("region").is_some();
-    let key = if has_line { "fatscopeFinding/v1" } else { "primaryLocationLineHash" };
+    let key = if is_in_text { "fatscopeFinding/v1" } else { "primaryLocationLineHash" };
     result["partialFingerprints"] = json!({key: format!("{hash}:{occurrence}")});
     result
 }
