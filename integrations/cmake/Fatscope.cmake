@@ -2,7 +2,8 @@
 #                [ARGS <argument>...] [TEST])
 #
 # Fails the build, or with TEST a CTest, when <target> lacks code for the GPU architectures that
-# CMake was asked to build it for. The build target or test is named <target>-fatscope.
+# it was to be built for, or for a GPU that the user's list in the cache would serve.
+# The build target or test is named <target>-fatscope.
 # Set FATSCOPE_EXECUTABLE if the program is not on PATH.
 #
 # Copy this file into your project. The build runs it again, as a script, to do the check.
@@ -30,18 +31,19 @@ function(fatscope_check name)
 
   set(folder "${CMAKE_BINARY_DIR}/CMakeFiles/fatscope/${target}/$<CONFIG>")
   set(policy "")
+  set(cache "${CMAKE_BINARY_DIR}/CMakeCache.txt")
   if(DEFINED arg_POLICY)
     cmake_path(ABSOLUTE_PATH arg_POLICY OUTPUT_VARIABLE policy)
   endif()
   if(NOT DEFINED arg_EXPECT)
     # At the very end, so that properties and sources added after this call count too.
     cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
-      CALL _fatscope_record_target [==[${target}]==] [==[${folder}]==])")
+      CALL _fatscope_record [==[${target}]==] [==[${folder}]==])")
   endif()
 
   set(settings "${folder}/test-${arg_TEST}.cmake")
   _fatscope_write("${settings}" "${target}"
-    FATSCOPE_EXECUTABLE target files policy arg_EXPECT arg_GPUS arg_ARGS)
+    FATSCOPE_EXECUTABLE target files policy cache arg_EXPECT arg_GPUS arg_ARGS)
   set(command
     "${CMAKE_COMMAND}" "-DFATSCOPE_SETTINGS=${settings}" -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
   if(arg_TEST)
@@ -50,7 +52,7 @@ function(fatscope_check name)
   endif()
 
   # Not POST_BUILD: there a failure either deletes the binary or is forgotten by the next build.
-  set(inputs "${files}" "${settings}" ${policy} "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
+  set(inputs "${files}" "${settings}" "${cache}" ${policy} "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
   if(IS_ABSOLUTE "${FATSCOPE_EXECUTABLE}")
     list(APPEND inputs "${FATSCOPE_EXECUTABLE}")
   endif()
@@ -92,6 +94,71 @@ function(_fatscope_write _file _target)
   file(GENERATE OUTPUT "${_file}" CONTENT "${_script}" TARGET "${_target}")
 endfunction()
 
+# Records the target, and the OBJECT and STATIC libraries whose code is linked into it.
+function(_fatscope_record target folder)
+  get_target_property(own_type "${target}" TYPE)
+  get_property(items TARGET "${target}" PROPERTY LINK_LIBRARIES)
+  set(seen "")
+  set(linked "")
+  set(name "${target}")
+  while(NOT name STREQUAL "")
+    list(APPEND seen "${name}")
+    get_target_property(type "${name}" TYPE)
+    get_target_property(imported "${name}" IMPORTED)
+    # An archive takes in objects, and leaves other archives to the final link.
+    set(is_taken FALSE)
+    if(type STREQUAL "OBJECT_LIBRARY" OR
+        (type STREQUAL "STATIC_LIBRARY" AND own_type MATCHES "^(EXECUTABLE|SHARED|MODULE)"))
+      set(is_taken TRUE)
+    endif()
+    if(name STREQUAL target OR (is_taken AND NOT imported))
+      _fatscope_record_target("${name}" "${folder}/${name}")
+      get_property(sources TARGET "${name}" PROPERTY SOURCES)
+      list(FILTER sources INCLUDE REGEX "TARGET_OBJECTS:")
+      list(APPEND items ${sources})
+      if(NOT name STREQUAL target)
+        list(APPEND linked "$<$<BOOL:${condition}>:${name}>")
+      endif()
+    endif()
+    if(NOT name STREQUAL target AND (is_taken OR type STREQUAL "INTERFACE_LIBRARY"))
+      get_property(libraries TARGET "${name}" PROPERTY INTERFACE_LINK_LIBRARIES)
+      get_property(sources TARGET "${name}" PROPERTY INTERFACE_SOURCES)
+      list(FILTER sources INCLUDE REGEX "TARGET_OBJECTS:")
+      list(APPEND items ${libraries} ${sources})
+    endif()
+    _fatscope_pop_target(items "${seen}" name condition)
+  endwhile()
+  _fatscope_write("${folder}/linked.cmake" "${target}" linked)
+endfunction()
+
+# Takes items off a list until one names a target that is not yet seen. Gives its name, or nothing,
+# and the generator expression that it depends on.
+function(_fatscope_pop_target list_name seen out_name out_condition)
+  set(rest "${${list_name}}")
+  set(found "")
+  while(found STREQUAL "" AND NOT rest STREQUAL "")
+    list(POP_FRONT rest item)
+    string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
+    set(condition 1)
+    if(item MATCHES "^\\$<(\\$<(BOOL|CONFIG|PLATFORM_ID):[^<>]*>):")
+      set(condition "${CMAKE_MATCH_1}")
+    endif()
+    string(REGEX MATCH "([A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*)>*$" item "${item}")
+    if(TARGET "${CMAKE_MATCH_1}")
+      get_target_property(found "${CMAKE_MATCH_1}" ALIASED_TARGET)
+      if(NOT found)
+        set(found "${CMAKE_MATCH_1}")
+      endif()
+      if(found IN_LIST seen)
+        set(found "")
+      endif()
+    endif()
+  endwhile()
+  set(${list_name} "${rest}" PARENT_SCOPE)
+  set(${out_name} "${found}" PARENT_SCOPE)
+  set(${out_condition} "${condition}" PARENT_SCOPE)
+endfunction()
+
 # Records every place where a target's architectures may be named.
 function(_fatscope_record_target target folder)
   get_target_property(directory "${target}" SOURCE_DIR)
@@ -115,6 +182,10 @@ function(_fatscope_record_target target folder)
   foreach(variable IN LISTS variables)
     get_directory_property(${variable} DIRECTORY "${directory}" DEFINITION ${variable})
   endforeach()
+  get_target_property(launcher "${target}" RULE_LAUNCH_COMPILE)
+  if(launcher MATCHES "acpp|syclcc" AND NOT ACPP_TARGETS AND NOT HIPSYCL_TARGETS)
+    set(ACPP_TARGETS generic)
+  endif()
   foreach(language CUDA HIP)
     set(architectures "")
     get_directory_property(enabled DIRECTORY "${directory}"
@@ -198,25 +269,53 @@ function(_fatscope_target_options folder language out)
   set(${out} "${chosen}" PARENT_SCOPE)
 endfunction()
 
-function(_fatscope_expectations folder out)
+# What one target's own sources are compiled for, but for those in the languages `settled`. Also
+# gives the languages that name architectures.
+function(_fatscope_compiled_for folder settled out out_languages)
   include("${folder}/target.cmake")
   set(arguments "")
+  set(naming "")
   foreach(language IN LISTS languages)
+    if(language IN_LIST settled)
+      continue()
+    endif()
     if(${language}_ARCHITECTURES)
       _fatscope_add_argument(--expect "${language}_ARCHITECTURES=${${language}_ARCHITECTURES}")
+      list(APPEND naming ${language})
     endif()
     _fatscope_target_options("${folder}" ${language} chosen)
     if(NOT chosen STREQUAL "")
       _fatscope_add_argument(--expect "${chosen}")
+      list(APPEND naming ${language})
     endif()
   endforeach()
-  # A wrapper such as hipcc or acpp chooses the targets, or the GPU code comes from other targets.
+  set(${out} "${arguments}" PARENT_SCOPE)
+  set(${out_languages} "${naming}" PARENT_SCOPE)
+endfunction()
+
+function(_fatscope_expectations folder out)
+  include("${folder}/linked.cmake")
+  list(REMOVE_ITEM linked "")
+  # A target's own list holds for what is linked into it too.
+  _fatscope_compiled_for("${folder}/${target}" "" arguments settled)
+  foreach(library IN LISTS linked)
+    _fatscope_compiled_for("${folder}/${library}" "${settled}" more unused)
+    list(APPEND arguments "${more}")
+  endforeach()
+  string(REGEX REPLACE "^;+|;+$" "" arguments "${arguments}")
+  # A wrapper such as hipcc or acpp chooses the targets, or the GPU code was built elsewhere.
   foreach(variable GPU_TARGETS AMDGPU_TARGETS ACPP_TARGETS HIPSYCL_TARGETS
       CUDA_ARCHITECTURES HIP_ARCHITECTURES)
-    if(arguments STREQUAL "" AND ${variable})
-      _fatscope_add_argument(--expect "${variable}=${${variable}}")
-    endif()
+    foreach(library IN LISTS target linked)
+      include("${folder}/${library}/target.cmake")
+      if(arguments STREQUAL "" AND ${variable})
+        _fatscope_add_argument(--expect "${variable}=${${variable}}")
+      endif()
+    endforeach()
   endforeach()
+  if(NOT arguments STREQUAL "")
+    _fatscope_add_argument(--cmake-cache "${cache}")
+  endif()
   set(${out} "${arguments}" PARENT_SCOPE)
 endfunction()
 

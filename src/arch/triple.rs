@@ -2,6 +2,10 @@
 
 use super::{AmdId, IntelIp, Label, NvArch, Target};
 
+/// The vendors, systems and environments in the triples of DPC++, GCC, libclc and LLVM's runtimes.
+const TRIPLE_PARTS: &str = "unknown none nvidia cuda nvidiacl amd amdhsa amdpal llvm mesa mesa3d \
+                            intel sycldevice opencl vulkan";
+
 impl Target {
     /// `None` for a host triple. `processor` may be empty, or belong to another vendor's image.
     pub(crate) fn from_triple(triple: &str, processor: &str) -> Option<Self> {
@@ -31,6 +35,25 @@ impl Target {
             "spir64_fpga" | "native_cpu" => Self::Other(Label::new(arch)),
             _ => return None,
         })
+    }
+
+    /// A GPU's triple as a user writes it, in lower case: short, full, or with AMD's processor.
+    pub(crate) fn parse_triple(text: &str) -> Option<Self> {
+        let (triple, processor) = text.split_at(text.find("-gfx").unwrap_or(text.len()));
+        let mut parts = triple.split('-');
+        let arch = parts.next()?;
+        if !parts.all(|part| part.is_empty() || TRIPLE_PARTS.split(' ').any(|it| it == part)) {
+            return None;
+        }
+        match (arch, processor.strip_prefix('-')) {
+            ("amdgcn" | "amdgpu", Some(processor)) => AmdId::parse(processor).map(Self::Gfx),
+            (_, Some(_)) => None,
+            // libclc's own names.
+            ("clspv", _) => Self::from_triple("spir", ""),
+            ("clspv64" | "spirv", _) => Some(Self::Spir64),
+            _ if arch.starts_with("amdgpu") && arch != "amdgpu" => None,
+            _ => Self::from_triple(triple, ""),
+        }
     }
 
     /// Whether this is a triple that names no processor.

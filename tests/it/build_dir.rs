@@ -101,3 +101,87 @@ fn the_cache_serves_without_commands_and_open_lists_are_refused() {
     project.assert_finds("check app --build-dir build --expect sm_80,sm_90", &[]);
     assert!(project.run("check app --build-dir absent").stderr.contains("EXPORT_COMPILE_COMMANDS"));
 }
+
+fn notes(report: &Value) -> String {
+    report["notes"].to_string()
+}
+
+#[test]
+fn a_list_that_the_project_rewrote_is_compared_by_the_gpus_that_it_serves() {
+    let codes = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90a,code=sm_90a \
+                 -gencode arch=compute_100f,code=sm_100f -gencode arch=compute_90,code=compute_90";
+    let project = build("cuda/multi-target.o", &[("a.cu", &format!("nvcc {codes}"))]);
+    let asking = |list: &str, findings: &[&str]| {
+        let cache = format!("CMAKE_CUDA_ARCHITECTURES:UNINITIALIZED={list}");
+        project.write("build/CMakeCache.txt", cache);
+        project.assert_finds("check app --build-dir build", findings)
+    };
+    assert!(notes(&asking("80-real;86-real;90;100-real", &[])).contains("serves the same GPUs"));
+    assert!(!notes(&asking("80-real;90a-real", &[])).contains("CMakeCache"));
+    let report = asking("75-virtual;80", &["error missing-target compute_75"]);
+    assert!(details(&report).contains("CMAKE_CUDA_ARCHITECTURES=75-virtual;80, and the project"));
+    assert!(details(&report).contains("leaves out sm_75"));
+}
+
+#[test]
+fn a_suffix_that_the_project_added_loses_the_rest_of_the_family() {
+    let command = "nvcc -gencode arch=compute_100a,code=sm_100a";
+    let project = build("cuda/abi8-cuda12-sm_100a.cubin", &[("a.cu", command)]);
+    project.write("build/CMakeCache.txt", "CMAKE_CUDA_ARCHITECTURES:STRING=100-real");
+    let (status, report) = project.json("check app --build-dir build");
+    assert!(status == 1 && details(&report).contains("leaves out sm_103"), "{report:#}");
+    project.write("build/CMakeCache.txt", "CMAKE_CUDA_ARCHITECTURES:STRING=100a");
+    project.assert_finds("check app --expect sm_100a --cmake-cache build/CMakeCache.txt", &[]);
+}
+
+#[test]
+fn a_gpu_that_only_arm_hosts_have_is_not_asked_of_an_x86_build() {
+    let project = build("driver/healthy", &[("a.cu", &format!("nvcc {SM_80} {SM_90}"))]);
+    project.write("build/CMakeCache.txt", "CMAKE_CUDA_ARCHITECTURES:STRING=72-real;80-real");
+    assert!(notes(&project.assert_finds("check app --build-dir build", &[])).contains("sm_72"));
+}
+
+#[test]
+fn a_default_in_the_cache_is_no_request() {
+    let project = build("driver/healthy", &[("a.cu", &format!("nvcc {SM_80} {SM_90}"))]);
+    let with = |cache: &str, findings: &[&str]| {
+        project.write("build/CMakeCache.txt", cache);
+        project.assert_finds("check app --build-dir build", findings);
+    };
+    with("//CUDA architectures\nCMAKE_CUDA_ARCHITECTURES:STRING=75\n", &[]);
+    with("//HIP architectures\nCMAKE_HIP_ARCHITECTURES:STRING=gfx906\n", &[]);
+    with("//Used with USE_ROCM\nGPU_TARGETS:STRING=gfx90a\n", &[]);
+    with("CMAKE_CUDA_ARCHITECTURES:UNINITIALIZED=75\n", &["error missing-target compute_75"]);
+    with("GPU_TARGETS:UNINITIALIZED=gfx90a\n", &["error missing-target gfx90a"]);
+}
+
+#[test]
+fn the_build_systems_own_files_are_no_part_of_the_product() {
+    let project = build("driver/healthy", &[("a.cu", &format!("nvcc {SM_80} {SM_90}"))]);
+    let odd = "cuda/odd-unit.so";
+    project.copy("driver/healthy", "build/app").copy(odd, "build/src/CMakeFiles/k.dir/k.o");
+    project.copy(odd, "build/meson-private/sanity").copy(odd, "build/app.p/k.o");
+    project.assert_finds("check build --build-dir build", &[]);
+    assert_eq!(project.run("check build/src/CMakeFiles/k.dir/k.o --build-dir build").status, 1);
+}
+
+#[test]
+fn a_device_library_is_compiled_for_its_triple() {
+    let commands = |triple| format!("clang --target={triple} -nogpulib -flto");
+    build("llvm/libc-bitcode-amdgcn.a", &[("a.c", &commands("amdgcn-amd-amdhsa"))])
+        .assert_finds("check app --build-dir build", &[]);
+    build("llvm/libc-bitcode-amdgcn.a", &[("a.c", &commands("nvptx64-nvidia-cuda"))])
+        .assert_finds("check app --build-dir build", &["error missing-target nvptx64"]);
+}
+
+#[test]
+fn adaptivecpp_builds_generic_unless_it_is_told_otherwise() {
+    let expected = |command: &str, cache: &str| {
+        let project = build("adaptivecpp/generic.so", &[("a.cpp", command)]);
+        let run = project.write("build/CMakeCache.txt", cache).run("check app --build-dir build");
+        run.stdout.split(" (").next().unwrap().to_owned()
+    };
+    assert_eq!(expected("acpp -O2", ""), "expecting generic");
+    assert_eq!(expected("c++ -O2", "ACPP_TARGETS:STRING=\n"), "expecting generic");
+    assert_eq!(expected("acpp -O2", "ACPP_TARGETS:STRING=hip:gfx90a\n"), "expecting gfx90a");
+}

@@ -6,6 +6,7 @@ use crate::arch::{Target, Vendor};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Compiler {
     Nvcc,
+    AdaptiveCpp,
     Other,
 }
 
@@ -15,11 +16,11 @@ impl Compiler {
         let file = word.rsplit(['/', '\\']).next()?.to_ascii_lowercase();
         let name = file.trim_end_matches(".exe");
         let name = name.trim_end_matches(|end: char| end.is_ascii_digit() || "-.".contains(end));
-        let others = "clang clang++ clang-cl amdclang amdclang++ hipcc icpx icx icx-cl dpcpp acpp \
-                      syclcc syclcc-clang";
+        let others = "clang clang++ clang-cl amdclang amdclang++ hipcc icpx icx icx-cl dpcpp";
         match name {
             _ if word.starts_with('-') || word.contains('=') => None,
             "nvcc" => Some(Self::Nvcc),
+            "acpp" | "syclcc" | "syclcc-clang" => Some(Self::AdaptiveCpp),
             _ => others.split(' ').any(|other| other == name).then_some(Self::Other),
         }
     }
@@ -39,9 +40,10 @@ enum Meaning {
     EasyBuild,
     GccTriples,
     GccOptions,
+    Triple,
 }
 
-const OPTIONS: [(&str, Meaning); 22] = [
+const OPTIONS: [(&str, Meaning); 23] = [
     ("-gencode", Meaning::Gencode),
     ("--generate-code", Meaning::Gencode),
     ("-arch", Meaning::Arch),
@@ -64,6 +66,7 @@ const OPTIONS: [(&str, Meaning); 22] = [
     ("--amdgcn-capabilities", Meaning::EasyBuild),
     ("-foffload", Meaning::GccTriples),
     ("-foffload-options", Meaning::GccOptions),
+    ("-target", Meaning::Triple),
 ];
 
 /// nvcc takes its options with one dash or two.
@@ -100,6 +103,18 @@ pub(crate) struct Compilation {
     /// Those of `list` that the compiler ignores, since only the last `-fsycl-targets` counts.
     pub(crate) dropped: Vec<Target>,
     pub(crate) empty_offload_arch: bool,
+    pub(crate) flows: Flows,
+}
+
+/// Where AdaptiveCpp's targets come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Flows {
+    /// Another compiler runs.
+    #[default]
+    Unused,
+    /// No option names them, so they are taken to be `generic`.
+    Default,
+    Named,
 }
 
 /// The options seen so far.
@@ -114,6 +129,9 @@ struct Options {
     sycl_targets: Vec<Vec<Target>>,
     devices: Vec<Target>,
     gcc: gcc::Offload,
+    flows: Flows,
+    /// The GPU that the whole source is compiled for, as in a device library.
+    triple: Option<Target>,
 }
 
 impl Compilation {
@@ -121,7 +139,14 @@ impl Compilation {
     pub(crate) fn read(words: &[String]) -> Result<Self, String> {
         let mut options = Options::default();
         options.read(words)?;
-        let Options { mut list, offload, devices, mut sycl_targets, gcc, .. } = options;
+        let Options { mut list, offload, devices, mut sycl_targets, gcc, mut flows, .. } = options;
+        // A launcher such as ccache may come first.
+        let is_acpp = |word: &String| Compiler::named(word) == Some(Compiler::AdaptiveCpp);
+        let mut programs = words.iter().take_while(|word| !word.starts_with('-'));
+        if flows == Flows::Unused && programs.any(is_acpp) {
+            flows = Flows::Default;
+            list.add(item::ACPP, [Target::Generic]);
+        }
         list.add(gcc::DIALECT, gcc.targets());
         if let Some(arch) = &options.arch {
             list.add("nvcc options", nvcc::architecture(arch, &options.codes.join(","))?);
@@ -142,6 +167,7 @@ impl Compilation {
             };
             if named.is_empty() { vec![*target] } else { named }
         };
+        list.add("--target", options.triple.iter().flat_map(refine));
         let meant: Vec<_> = sycl_targets.iter().flatten().flat_map(refine).collect();
         let kept: Vec<_> = sycl_targets.last().into_iter().flatten().flat_map(refine).collect();
         let mut dropped: Vec<_> = meant.iter().copied().filter(|t| !kept.contains(t)).collect();
@@ -152,11 +178,12 @@ impl Compilation {
             false => "the union of several -fsycl-targets, of which DPC++ keeps only the last",
         };
         list.add(dialect, meant.iter().copied());
-        list.add("--offload-arch", offload.into_iter().filter(|arch| !meant.contains(arch)));
+        let others: Vec<_> = offload.into_iter().filter(|it| !list.targets.contains(it)).collect();
+        list.add("--offload-arch", others);
         if sycl_targets.is_empty() {
             list.add("Intel devices", devices);
         }
-        Ok(Self { list, dropped, empty_offload_arch: options.empty_offload_arch })
+        Ok(Self { list, dropped, empty_offload_arch: options.empty_offload_arch, flows })
     }
 }
 
@@ -190,7 +217,9 @@ impl Options {
             ("arch" | "code", Some(_)) => self.apply(Meaning::Gencode, word)?,
             ("-gpu", Some(value)) => self.list.add(nvhpc::DIALECT, nvhpc::parse(value)?),
             // OpenMP's `-Xopenmp-target -march=gfx90a`; the host's has other values.
-            ("-march", Some(arch)) if arch.starts_with("sm_") || arch.starts_with("gfx") => {
+            ("-march" | "-mcpu", Some(arch))
+                if arch.starts_with("sm_") || arch.starts_with("gfx") =>
+            {
                 self.apply(Meaning::OffloadArch, arch)?;
             }
             _ if word.starts_with("-device ") => self.apply(Meaning::Backend, word)?,
@@ -238,8 +267,10 @@ impl Options {
             Meaning::GccTriples => self.gcc.enable(value)?,
             Meaning::GccOptions => self.gcc.configure(value)?,
             Meaning::Flows => {
-                self.list.add("AdaptiveCpp targets", item::parse_list(value)?.targets);
+                self.flows = Flows::Named;
+                self.list.add(item::ACPP, item::parse_list(value)?.targets);
             }
+            Meaning::Triple => self.triple = Target::parse_triple(value),
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! Lists without options. Every item shows its own dialect, so they may be mixed.
 
 use super::{QUOTES, TargetList, did_you_mean, kokkos, nvhpc, ocloc, open};
-use crate::arch::{IntelIp, Label, NvArch, Target};
+use crate::arch::{IntelIp, NvArch, Target};
 
 pub(super) const CMAKE: &str = "CMake architectures";
 pub(super) const TORCH: &str = "TORCH_CUDA_ARCH_LIST";
 pub(super) const SYCL: &str = "-fsycl-targets";
-const ACPP: &str = "AdaptiveCpp targets";
+pub(super) const ACPP: &str = "AdaptiveCpp targets";
 const NAMES: &str = "target names";
 
 /// What `torch.utils.cpp_extension` expands its names to.
@@ -78,13 +78,20 @@ fn parse_item(item: &str) -> Option<(&'static str, Vec<Target>)> {
     let cmake = || cmake(item).map(|targets| (CMAKE, targets));
     let torch = || torch(item).map(|targets| (TORCH, targets));
     let sycl = || sycl(item).map(|target| (SYCL, vec![target]));
+    let triple = || Target::parse_triple(item).map(|target| ("target triples", vec![target]));
     let device = || ocloc::device(item).map(|target| ("Intel devices", vec![target]));
     let nvhpc = || nvhpc::capability(item).map(|target| (nvhpc::DIALECT, vec![target]));
     let kokkos = || {
         let target = kokkos::target(item.trim_start_matches("kokkos_arch_"))?;
         Some((kokkos::DIALECT, vec![target]))
     };
-    cmake().or_else(torch).or_else(sycl).or_else(device).or_else(nvhpc).or_else(kokkos)
+    cmake()
+        .or_else(torch)
+        .or_else(sycl)
+        .or_else(triple)
+        .or_else(device)
+        .or_else(nvhpc)
+        .or_else(kokkos)
 }
 
 /// `90`, `90a-real`, `80-virtual`.
@@ -119,33 +126,13 @@ fn torch(item: &str) -> Option<Vec<Target>> {
     Some([Target::Sm(arch)].into_iter().chain(ptx.then_some(Target::Compute(arch))).collect())
 }
 
-/// DPC++'s aliases, and triples short or full.
+/// DPC++'s aliases.
 fn sycl(item: &str) -> Option<Target> {
     if let Some(arch) = item.strip_prefix("nvidia_gpu_sm_") {
         return NvArch::parse(arch).map(Target::Sm);
     }
-    if let Some(processor) = item.strip_prefix("amd_gpu_") {
-        let target = processor.replace('_', "-").parse().ok();
-        return target.filter(|target| matches!(target, Target::Gfx(_)));
-    }
-    if let Some(processor) = item.strip_prefix("amdgcn-amd-amdhsa--") {
-        return processor.parse().ok();
-    }
-    let mut parts = item.split('-');
-    let architecture = parts.next()?;
-    let known = ["unknown", "nvidia", "cuda", "amd", "amdhsa", "intel", "sycldevice", ""];
-    if !parts.all(|part| known.contains(&part)) {
-        return None;
-    }
-    match architecture {
-        "spirv64" if item.contains("-amd") => Some(Target::AmdSpirv),
-        "spirv64" => Some(Target::Spir64),
-        "spir" | "spir64_fpga" | "native_cpu" => Some(Target::Other(Label::new(architecture))),
-        "spir64" | "spir64_gen" | "spir64_x86_64" | "nvptx64" | "amdgcn" => {
-            architecture.parse().ok()
-        }
-        _ => None,
-    }
+    let target = item.strip_prefix("amd_gpu_")?.replace('_', "-").parse().ok();
+    target.filter(|target| matches!(target, Target::Gfx(_)))
 }
 
 /// One of AdaptiveCpp's compilation flows. `generic` is an ordinary target name.

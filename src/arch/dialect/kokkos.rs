@@ -5,8 +5,18 @@ use crate::arch::{AmdId, IntelIp, NvArch, Target};
 
 pub(super) const DIALECT: &str = "Kokkos architectures";
 
-const NVIDIA_GENERATIONS: [&str; 9] =
-    ["kepler", "maxwell", "pascal", "volta", "turing", "ampere", "ada", "hopper", "blackwell"];
+const NVIDIA_GENERATIONS: [&str; 10] = [
+    "kepler",
+    "maxwell",
+    "pascal",
+    "volta",
+    "turing",
+    "ampere",
+    "ada",
+    "hopper",
+    "blackwell",
+    "rubin",
+];
 
 /// The architecture in an option's name, in lower case.
 pub(super) fn option(name: &str) -> Option<String> {
@@ -40,7 +50,16 @@ fn gpu_of(name: &str) -> Result<Option<Target>, String> {
     }
     let stem = name.trim_end_matches(|end: char| end.is_ascii_digit());
     let is_near = |generation: &&str| strsim::damerau_levenshtein(generation, stem) <= 1;
-    let names_gpu = NVIDIA_GENERATIONS.iter().any(is_near)
+    // Of the CPUs, only Arm's have a word and then a number like a compute capability.
+    let is_word = stem.bytes().all(|byte| byte.is_ascii_alphabetic()) && stem != "armv";
+    let number = name[stem.len()..].parse().ok().filter(|&number| is_word && number >= 30);
+    // A generation to come. Products, such as A100 and MI100, have shorter words.
+    if let Some(number @ 100..200) = number.filter(|_| stem.len() > 3 && !stem.starts_with("navi"))
+    {
+        return Ok(Some(Target::Sm(NvArch::plain(number))));
+    }
+    let names_gpu = number.is_some()
+        || NVIDIA_GENERATIONS.iter().any(is_near)
         || ["amd_", "intel_", "vega", "navi"].iter().any(|start| name.starts_with(start));
     match target(name) {
         None if names_gpu => Err(format!(

@@ -13,8 +13,7 @@ mod tests;
 mod variable;
 
 use super::Target;
-pub(crate) use command::{Compilation, Compiler};
-pub(crate) use variable::Variable;
+pub(crate) use command::{Compilation, Compiler, Flows};
 
 /// A list, and how it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -43,6 +42,16 @@ impl TargetList {
         }
     }
 
+    /// Whether it is in the terms of a SYCL compiler.
+    pub(crate) fn is_for_sycl(&self) -> bool {
+        let is_sycl = |name: &&str| {
+            [item::SYCL, item::ACPP, "ACPP_TARGETS", "HIPSYCL_TARGETS"]
+                .iter()
+                .any(|part| name.contains(part))
+        };
+        self.dialects.iter().any(is_sycl)
+    }
+
     /// "CMake architectures and AMD target IDs".
     pub(crate) fn dialect(&self) -> String {
         self.dialects.join(" and ")
@@ -63,6 +72,11 @@ pub(crate) fn parse(text: &str) -> Result<TargetList, String> {
         return Err("the list names no GPU target, so nothing would be checked".into());
     }
     Ok(list)
+}
+
+/// Reads one variable of a build. The result is empty if it names no GPU.
+pub(crate) fn parse_setting(name: &str, value: &str) -> Result<Vec<Target>, String> {
+    variable::parse(name, value, false).map(|list| list.targets)
 }
 
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];

@@ -125,6 +125,25 @@ fn intel_names() {
 }
 
 #[test]
+fn device_libraries() {
+    assert_reads(&[
+        ("amdgcn-amd-amdhsa-llvm", "amdgcn"),
+        ("amdgcn--;amdgcn-mesa-mesa3d;nvptx--nvidiacl;nvptx64--", "nvptx64 amdgcn"),
+        ("amdgcn-amd-amdhsa--gfx90a:xnack+", "gfx90a:xnack+"),
+        ("LIBCLC_TARGETS_TO_BUILD=r600--;clspv--;spirv64-mesa3d-", "spir64 spir"),
+        (
+            "-DLLVM_RUNTIME_TARGETS='default;x86_64-unknown-linux-gnu;nvptx64-nvidia-cuda'",
+            "nvptx64",
+        ),
+        ("clang --target=amdgcn-amd-amdhsa -flto -c a.c", "amdgcn"),
+        ("clang -target amdgcn-amd-amdhsa -mcpu=gfx942 -c a.c", "gfx942"),
+        ("clang --target=nvptx64-nvidia-cuda -march=sm_80 -c a.c", "sm_80"),
+        ("clang --target=x86_64-linux-gnu --offload-arch=gfx90a -c a.hip", "gfx90a"),
+        ("acpp -O2 -c a.cpp", "generic"),
+    ]);
+}
+
+#[test]
 fn kokkos() {
     assert_reads(&[
         ("-DKokkos_ARCH_AMPERE80=ON", "sm_80"),
@@ -132,6 +151,8 @@ fn kokkos() {
         ("-DKokkos_ARCH_VOLTA70=OFF -DKokkos_ARCH_HOPPER90:BOOL=On", "sm_90"),
         ("-DKokkos_ARCH_ICL=ON -DKokkos_ARCH_NATIVE=ON -DKokkos_ARCH_INTEL_PVC=1", "intel_gpu_pvc"),
         ("set(Kokkos_ARCH_AMD_GFX942_APU ON CACHE BOOL \"\" FORCE)", "gfx942"),
+        ("-DKokkos_ARCH_RUBIN107=ON -DKokkos_ARCH_FEYNMAN140=ON", "sm_107 sm_140"),
+        ("-DKokkos_ARCH_ARMV81=ON -DKokkos_ARCH_POWER10=ON -DKokkos_ARCH_ADA89=ON", "sm_89"),
         ("KOKKOS_ARCH=\"SKX,Volta70\"", "sm_70"),
         ("BLACKWELL120,VEGA908,Kokkos_ARCH_NAVI1030,INTEL_GEN", "sm_120 gfx908 gfx1030 spir64"),
     ]);
@@ -248,6 +269,8 @@ fn mistakes_are_refused() {
         ("-gencode arch=compute_80", "code="),
         ("-arch='sm_80", "quote"),
         ("-DKokkos_ARCH_AMPRE80=ON -DKokkos_ARCH_HOPPER90=ON", "`AMPRE80` is not one of"),
+        ("-DKokkos_ARCH_MI300=ON -DKokkos_ARCH_HOPPER90=ON", "`MI300` is not one of"),
+        ("LLVM_RUNTIME_TARGETS=default;amdgnc-amd-amdhsa", "did you mean `amdgcn-amd-amdhsa`"),
         ("-DKokkos_ARCH_ZEN3=ON", "names no GPU target"),
         ("-gpu=cc8.0", "cc80"),
         ("cuda_arch=none", "names no GPU target"),

@@ -2,16 +2,19 @@
 
 use super::{QUOTES, TargetList, did_you_mean, item, kokkos, open, spack};
 
+const RUNTIMES: &str = "LLVM_RUNTIME_TARGETS";
+const LIBCLC: &str = "LIBCLC_TARGETS_TO_BUILD";
+
 /// A variable that build systems read targets from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Variable {
-    pub(crate) name: &'static str,
+struct Variable {
+    name: &'static str,
     /// The one dialect that its items must be in, where that is stricter than our own reading.
     only: Option<&'static str>,
 }
 
 impl Variable {
-    const ALL: [Self; 16] = [
+    const ALL: [Self; 20] = [
         Self { name: "CMAKE_CUDA_ARCHITECTURES", only: Some(item::CMAKE) },
         Self { name: "CUDA_ARCHITECTURES", only: Some(item::CMAKE) },
         Self { name: "CUDAARCHS", only: Some(item::CMAKE) },
@@ -28,20 +31,27 @@ impl Variable {
         Self { name: "EASYBUILD_AMDGCN_CAPABILITIES", only: None },
         Self { name: "ACPP_TARGETS", only: None },
         Self { name: "HIPSYCL_TARGETS", only: None },
+        Self { name: "CUDA_TARGETS", only: None },
+        Self { name: "HIP_TARGETS", only: None },
+        Self { name: RUNTIMES, only: None },
+        Self { name: LIBCLC, only: None },
     ];
 
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    fn named(name: &str) -> Option<Self> {
         // EasyBuild's configuration file has dashes where its recipes have underscores.
         let name = name.replace('-', "_");
         Self::ALL.into_iter().find(|variable| variable.name.eq_ignore_ascii_case(&name))
     }
 
-    pub(crate) fn parse(self, value: &str) -> Result<TargetList, String> {
+    fn parse(self, value: &str) -> Result<TargetList, String> {
         let name = self.name;
         if value.trim_matches(QUOTES).trim_matches([' ', ';']).is_empty() {
             return Err(open(&format!("an empty {name}"), "the toolkit and the build machine"));
         }
-        let read = item::parse_list(value)?;
+        let read = match name {
+            RUNTIMES | LIBCLC => item::parse_list(&gpu_triples(value))?,
+            _ => item::parse_list(value)?,
+        };
         if let Some(only) = self.only
             && read.dialects != [only]
         {
@@ -52,6 +62,20 @@ impl Variable {
         list.add(name, read.targets);
         Ok(list)
     }
+}
+
+/// LLVM's lists also name hosts, and R600, whose code we do not read. What may be a misspelt GPU
+/// stays, to be refused.
+fn gpu_triples(list: &str) -> String {
+    let is_other = |item: &str| {
+        let item = item.to_ascii_lowercase();
+        let mut parts = item.split('-');
+        let systems = ["linux", "windows", "apple", "fuchsia", "freebsd", "elf", "eabi", "eabihf"];
+        matches!(parts.next(), Some("default" | "r600" | "wasm32" | "wasm64"))
+            || parts.any(|part| systems.contains(&part))
+    };
+    let list = list.replace(QUOTES, "");
+    list.split([';', ',', ' ']).filter(|item| !is_other(item)).collect::<Vec<_>>().join(";")
 }
 
 /// Reads an assignment. One to an unknown variable holds the list if it stands `alone`, or if its

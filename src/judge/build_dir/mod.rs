@@ -1,35 +1,33 @@
 //! The targets that a build directory asked for, and the sources that were built otherwise.
+//!
+//! The expected list is the one that most sources of each toolchain were compiled with. To that
+//! comes whatever the user asked CMake for and the project did not pass on (`requests`).
 
-mod compile_commands;
+mod requests;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use crate::arch::dialect::{self, TargetList, Variable};
-use crate::arch::{Selector, Target, Vendor};
-use crate::inventory::Problem;
+use crate::arch::dialect::{self, TargetList};
+use crate::arch::{Gpu, Selector, Target, Vendor};
+use crate::inventory::{Build, Cache, Problem, SourceFile, Toolchain};
 use crate::judge::check::{Level, Remark, Rule, Violation};
-use crate::text_file::read_text;
-use compile_commands::{SourceFile, Toolchain};
+use crate::pattern::Pattern;
+use requests::Rewrite;
 
-const COMMANDS: &str = "compile_commands.json";
-const CACHE: &str = "CMakeCache.txt";
 /// Sources named under one finding; the rest are counted.
 const CAUSES_SHOWN: usize = 3;
 
-/// Cache variables by vendor. Where several are set, the first is the one that builds obey.
-const CACHE_VARIABLES: [&[&str]; 3] = [
-    &["TORCH_CUDA_ARCH_LIST", "CMAKE_CUDA_ARCHITECTURES"],
-    &["PYTORCH_ROCM_ARCH", "GPU_TARGETS", "AMDGPU_TARGETS", "CMAKE_HIP_ARCHITECTURES"],
-    &["ACPP_TARGETS", "HIPSYCL_TARGETS"],
-];
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct BuildDir {
-    /// The file that was read.
-    pub(crate) file: String,
-    /// The error says why the directory gives no explicit list.
-    pub(crate) targets: Result<Vec<Target>, String>,
+    /// What to expect: `--expect` or the directory's own list, and what the cache adds to it.
+    pub(crate) targets: Vec<Target>,
+    /// Where that list comes from: "from build/compile_commands.json".
+    pub(crate) origin: String,
+    /// The build system's own folders, which are no part of the product.
+    pub(crate) scratch: Vec<Pattern>,
+    commands: String,
+    cache: String,
+    rewrites: Vec<Rewrite>,
     causes: Vec<Cause>,
     /// By file name, which is all that a binary tells: each path, and its CMake target.
     sources: BTreeMap<String, Vec<(String, Option<String>)>>,
@@ -46,58 +44,76 @@ struct Cause {
 }
 
 impl BuildDir {
-    pub(crate) fn open(given: &Path) -> Result<Self, String> {
-        let names_file = given.is_file() && (given.ends_with(COMMANDS) || given.ends_with(CACHE));
-        let folder = given.parent().filter(|_| names_file).unwrap_or(given);
-        let (commands, cache) = (folder.join(COMMANDS), folder.join(CACHE));
-        let cached = cache.is_file().then(|| read_text(&cache, 64 << 20)).transpose()?;
-        let cached = cached.map(|text| cached_targets(&text));
-        let sources = commands.is_file().then(|| compile_commands::read(&commands)).transpose()?;
-        match (sources, cached) {
-            (Some(sources), cached) if !sources.is_empty() => {
-                let cached = cached.and_then(Result::ok).unwrap_or_default();
-                Ok(Self::from_sources(commands.display().to_string(), &sources, &cached))
-            }
-            (_, Some(targets)) => {
-                let file = cache.display().to_string();
-                let targets = targets.map_err(|error| format!("{file}: {error}"));
-                Ok(Self { file, targets, causes: Vec::new(), sources: BTreeMap::new() })
-            }
-            (Some(_), None) => Err(format!("{} compiles no GPU code", commands.display())),
-            (None, None) => Err(format!(
-                "{} is not a folder with {COMMANDS} or {CACHE}; CMake writes the first with \
-                 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
-                given.display()
-            )),
+    /// With `expect`, the directory only supplies causes, and just `cache` is compared with it.
+    /// The error says why there is no explicit list.
+    pub(crate) fn new(
+        expect: &TargetList,
+        build: Option<Build>,
+        cache: Option<Cache>,
+    ) -> Result<Option<Self>, String> {
+        if build.is_none() && cache.is_none() {
+            return Ok(None);
+        }
+        let build = build.unwrap_or_default();
+        let scratch = build.scratch.iter().filter_map(|name| Pattern::new(name).ok()).collect();
+        let mut dir = Self { scratch, commands: build.commands, ..Self::default() };
+        let own_cache = cache.as_ref().or(build.cache.as_ref());
+        let compiled = dir.add_sources(&build.sources, own_cache);
+        if !expect.targets.is_empty() {
+            dir.targets.clone_from(&expect.targets);
+            dir.origin = format!("read as {}", expect.dialect());
+            cache.iter().for_each(|cache| dir.compare(cache, expect.is_for_sycl(), false));
+        } else if let Some(cache) = own_cache.filter(|_| build.sources.is_empty()) {
+            dir.targets = listed_in(cache).map_err(|error| format!("{}: {error}", cache.file))?;
+            dir.origin = format!("from {}", cache.file);
+        } else {
+            (dir.targets, dir.origin) = (compiled?, format!("from {}", dir.commands));
+            let is_sycl = build.sources.iter().any(|it| it.toolchain == Toolchain::Sycl);
+            own_cache.iter().for_each(|cache| dir.compare(cache, is_sycl, true));
+        }
+        if dir.targets.is_empty() {
+            return Err(format!("{} compiles no GPU code", dir.commands));
+        }
+        Ok(Some(dir))
+    }
+
+    /// The GPUs that the cache's lists would serve, where no target can ask for them.
+    pub(crate) fn gpus(&self) -> impl Iterator<Item = Gpu> {
+        self.rewrites.iter().flat_map(|rewrite| rewrite.gpus.clone())
+    }
+
+    fn compare(&mut self, cache: &Cache, is_sycl: bool, is_whole: bool) {
+        let rewrite = |list| Rewrite::of(list, &self.targets, is_sycl, is_whole);
+        self.rewrites = cache.lists.iter().filter_map(rewrite).collect();
+        self.cache.clone_from(&cache.file);
+        let added: Vec<_> = self.rewrites.iter().flat_map(|it| it.targets.clone()).collect();
+        if !added.is_empty() {
+            self.targets = sorted([added, std::mem::take(&mut self.targets)].concat());
+            self.origin += &format!(", with what {} asks for", cache.file);
         }
     }
 
-    fn from_sources(file: String, sources: &[SourceFile], cached: &[Target]) -> Self {
+    /// Gives the usual targets of every toolchain.
+    fn add_sources(
+        &mut self,
+        sources: &[SourceFile],
+        cache: Option<&Cache>,
+    ) -> Result<Vec<Target>, String> {
+        let cached = cache.and_then(|cache| listed_in(cache).ok()).unwrap_or_default();
         let mut toolchains: BTreeMap<Toolchain, Vec<&SourceFile>> = BTreeMap::new();
         for source in sources {
             toolchains.entry(source.toolchain).or_default().push(source);
+            let namesakes = self.sources.entry(file_name(&source.name).to_owned()).or_default();
+            namesakes.push((source.name.clone(), source.cmake_target.clone()));
         }
-        let (mut lists, mut causes) = (Vec::new(), Vec::new());
+        let mut lists = Vec::new();
         for sources in toolchains.values() {
-            let usual = usual_targets(sources, cached);
+            let usual = usual_targets(sources, &cached);
             let known = usual.as_deref().unwrap_or_default();
-            causes.extend(sources.iter().filter_map(|source| Cause::of(source, known)));
-            lists.push(usual.map_err(|error| format!("{file}: {error}")));
+            self.causes.extend(sources.iter().filter_map(|source| Cause::of(source, known)));
+            lists.push(usual.map_err(|error| format!("{}: {error}", self.commands)));
         }
-        let targets = lists.into_iter().collect::<Result<Vec<_>, _>>().map(|lists| {
-            let mut targets = lists.concat();
-            targets.sort();
-            targets.dedup();
-            targets
-        });
-        let mut by_name = BTreeMap::<_, Vec<_>>::new();
-        for SourceFile { name, cmake_target, .. } in sources {
-            by_name
-                .entry(file_name(name).to_owned())
-                .or_default()
-                .push((name.clone(), cmake_target.clone()));
-        }
-        Self { file, targets, causes, sources: by_name }
+        Ok(sorted(lists.into_iter().collect::<Result<Vec<_>, _>>()?.concat()))
     }
 
     /// Where a source file lies. Of several with its name, it is the one that was built otherwise.
@@ -111,7 +127,10 @@ impl BuildDir {
     }
 
     /// Names the sources behind each violation, and gives a note for those that explain none.
-    pub(crate) fn explain(&self, violations: &mut [Violation]) -> Vec<Problem> {
+    pub(crate) fn explain(&self, violations: &mut Vec<Violation>) -> Vec<Problem> {
+        // A list promises only the GPUs that the binaries' host can have.
+        let is_added = |target| self.rewrites.iter().any(|rewrite| rewrite.asks_for(target));
+        violations.retain(|it| !(it.kind.name == "other-host" && it.target.is_some_and(is_added)));
         let mut mentioned = vec![false; self.causes.len()];
         for violation in violations {
             let names: BTreeSet<_> =
@@ -119,6 +138,13 @@ impl BuildDir {
             violation.remarks.extend(names.iter().flatten().filter_map(|name| self.locate(name)));
             if violation.level == Level::Note {
                 continue;
+            }
+            let targets: Vec<_> = violation.goals().filter_map(|goal| goal.target()).collect();
+            for rewrite in &self.rewrites {
+                if targets.iter().any(|&target| rewrite.asks_for(target)) {
+                    let (source, remark) = (self.cache.clone(), rewrite.remark());
+                    violation.remarks.push(Remark::Cause { source, remark });
+                }
             }
             let mut found: Vec<_> =
                 (0..self.causes.len()).filter(|&at| self.causes[at].explains(violation)).collect();
@@ -135,7 +161,7 @@ impl BuildDir {
                     .push(Remark::Cause { source: source.clone(), remark: remark.clone() });
             }
             if let count @ 1.. = found.len().saturating_sub(CAUSES_SHOWN) {
-                violation.remarks.push(Remark::MoreCauses { count, file: self.file.clone() });
+                violation.remarks.push(Remark::MoreCauses { count, file: self.commands.clone() });
             }
         }
         let mut unexplained: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -149,7 +175,10 @@ impl BuildDir {
             };
             Problem { path: vec![sources[0].to_owned()], message }
         };
-        unexplained.into_iter().map(note).collect()
+        let harmless = self.rewrites.iter().filter(|rewrite| rewrite.is_harmless());
+        let respelt = harmless
+            .map(|rewrite| Problem { path: vec![self.cache.clone()], message: rewrite.remark() });
+        unexplained.into_iter().map(note).chain(respelt).collect()
     }
 }
 
@@ -172,7 +201,8 @@ fn concerns(lacking: Target, target: Target) -> bool {
 fn usual_targets(sources: &[&SourceFile], cached: &[Target]) -> Result<Vec<Target>, String> {
     let mut uses: BTreeMap<&[Target], usize> = BTreeMap::new();
     for targets in sources.iter().filter_map(|source| source.targets.as_deref().ok()) {
-        *uses.entry(targets).or_default() += 1;
+        // Most of a project may be for the CPU alone.
+        *uses.entry(targets).or_default() += usize::from(!targets.is_empty());
     }
     let is_cached = |targets: &[Target]| {
         let vendors: Vec<Vendor> = targets.iter().map(|target| target.vendor()).collect();
@@ -213,6 +243,8 @@ impl Cause {
             "has an empty --offload-arch=; was a variable unset?".to_owned()
         } else if lacks.is_empty() && extra.is_empty() {
             return None;
+        } else if source.targets.as_ref().is_ok_and(Vec::is_empty) {
+            format!("was built for the CPU alone, the others for {}", dialect::spell(usual))
         } else if meant.is_empty() {
             format!("was built without an explicit list, the others for {}", dialect::spell(usual))
         } else {
@@ -226,26 +258,19 @@ impl Cause {
     }
 }
 
-fn cached_targets(cache: &str) -> Result<Vec<Target>, String> {
-    let value = |name: &str| {
-        let typed = cache.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
-        Some(typed.split_once('=')?.1.trim()).filter(|value| !value.is_empty())
-    };
-    let mut list = TargetList::default();
-    for names in CACHE_VARIABLES {
-        let set = names.iter().find_map(|name| Variable::named(name).zip(value(name)));
-        if let Some((variable, value)) = set {
-            list.merge(variable.parse(value)?);
-        }
+/// All that a cache's lists name.
+fn listed_in(cache: &Cache) -> Result<Vec<Target>, String> {
+    let lists = cache.lists.iter().map(|list| list.targets.clone());
+    match sorted(lists.collect::<Result<Vec<_>, _>>()?.concat()) {
+        targets if targets.is_empty() => Err("no variable names a GPU target; configure with \
+                                              -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, or pass --expect"
+            .into()),
+        targets => Ok(targets),
     }
-    for name in ["CMAKE_CXX_FLAGS", "CMAKE_CUDA_FLAGS", "CMAKE_HIP_FLAGS"] {
-        let words = dialect::words(value(name).unwrap_or_default())?;
-        list.merge(dialect::Compilation::read(&words)?.list);
-    }
-    if list.targets.is_empty() {
-        return Err("no variable names a GPU target; configure with \
-                    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, or pass --expect"
-            .into());
-    }
-    Ok(list.targets)
+}
+
+fn sorted(mut targets: Vec<Target>) -> Vec<Target> {
+    targets.sort();
+    targets.dedup();
+    targets
 }

@@ -124,6 +124,57 @@ fn ptx_counts_although_a_device_link_keeps_it_only_in_the_relocatable_copy() {
 }
 
 #[test]
+#[ignore = "needs cmake, make and nvcc"]
+fn linked_object_and_static_libraries_say_what_to_expect() {
+    let body = "set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+        add_library(objects OBJECT ${SAMPLE}/fill.cu)
+        set_target_properties(objects PROPERTIES CUDA_ARCHITECTURES 80-real)
+        add_library(unused OBJECT ${SAMPLE}/scale.cu)
+        add_library(archive STATIC api.cpp $<TARGET_OBJECTS:objects>)
+        add_library(outer STATIC api.cpp)
+        add_library(project::archive ALIAS archive)
+        target_link_libraries(outer PRIVATE project::archive)
+        add_library(direct SHARED api.cpp)
+        target_link_libraries(direct PRIVATE objects $<$<BOOL:OFF>:unused>)
+        add_library(indirect SHARED api.cpp)
+        target_link_libraries(indirect PRIVATE -Wl,--whole-archive outer)
+        target_link_libraries(archive INTERFACE -Wl,--no-whole-archive)
+        foreach(name archive direct indirect)
+          fatscope_check(${name})
+        endforeach()";
+    let project = Project::new("CXX CUDA", body);
+    project.write("api.cpp", "");
+    let build = project.build_with(&[]);
+    assert_eq!(build.passes_with("").log.matches("expecting sm_80 (").count(), 3, "{}", build.log);
+}
+
+/// ONNX Runtime kept only the last `-virtual` entry, and turned `120` into `120a-real`.
+#[test]
+#[ignore = "needs cmake, make and nvcc"]
+fn a_project_may_respell_the_users_list_and_may_not_lose_a_gpu() {
+    let body = "list(REMOVE_ITEM CMAKE_CUDA_ARCHITECTURES 86-virtual)
+        list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE ^90-real$ 90a-real)
+        add_library(k STATIC ${SAMPLE}/fill.cu)
+        fatscope_check(k ${OWN})";
+    let project = Project::new("CUDA", body);
+    project.build_with(&["-DCMAKE_CUDA_ARCHITECTURES=90-real"]).passes_with("the same GPUs");
+    project
+        .build_with(&["-DCMAKE_CUDA_ARCHITECTURES=90-real;86-virtual"])
+        .fails_with("no code for compute_86")
+        .fails_with("leaves out sm_86,");
+    project.build_with(&["-DOWN=EXPECT;90a-real"]).passes_with("pass:");
+}
+
+#[test]
+#[ignore = "needs cmake and make"]
+fn adaptivecpp_defaults_to_generic() {
+    let body = "set_target_properties(k PROPERTIES RULE_LAUNCH_COMPILE \"env LAUNCHER=acpp\")
+        fatscope_check(k)";
+    let project = Project::prebuilt("hip/ccob-v3.o", body);
+    project.build_with(&[]).fails_with("expecting generic (");
+}
+
+#[test]
 #[ignore = "needs cmake and make"]
 fn hip_targets_come_from_linked_targets_or_else_variables() {
     let body = "add_library(device INTERFACE)
@@ -134,7 +185,9 @@ fn hip_targets_come_from_linked_targets_or_else_variables() {
     let project = Project::prebuilt("hip/ccob-v3.o", body);
     project.build_with(&[]).fails_with("Pass EXPECT, GPUS or POLICY");
     project.build_with(&["-DACPP_TARGETS=omp;hip:gfx90a,gfx942"]).fails_with("no code for gfx942");
-    project.build_with(&["-DGPU_TARGETS=all"]).fails_with("give an explicit list");
+    project
+        .build_with(&["-UACPP_TARGETS", "-DGPU_TARGETS=all"])
+        .fails_with("give an explicit list");
     project.build_with(&["-DGPU_TARGETS=gfx90a;gfx1100"]).passes_with("(read as GPU_TARGETS)");
     project
         .build_with(&["-DOPTIONS=-O2;--offload-arch=gfx90a;--offload-arch=gfx908"])

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::arch::dialect::{self, Compilation, Compiler};
+use crate::arch::dialect::{self, Compilation, Compiler, Flows};
 use crate::arch::{Target, Vendor};
+use crate::inventory::{SourceFile, Toolchain};
 use crate::text_file::read_text;
 
 /// Response files that one command may read, which also ends a loop of them.
@@ -20,26 +21,8 @@ struct Entry {
     arguments: Option<Vec<String>>,
 }
 
-/// Only sources of one toolchain are expected to share a list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Toolchain {
-    Cuda,
-    Hip,
-    Sycl,
-}
-
-pub(super) struct SourceFile {
-    /// Relative to the working directory, if it lies under it.
-    pub(super) name: String,
-    pub(super) cmake_target: Option<String>,
-    pub(super) toolchain: Toolchain,
-    /// Sorted and never empty. The error says why the command has no explicit list.
-    pub(super) targets: Result<Vec<Target>, String>,
-    pub(super) dropped: Vec<Target>,
-    pub(super) empty_offload_arch: bool,
-}
-
-pub(super) fn read(path: &Path) -> Result<Vec<SourceFile>, String> {
+/// `flows` is what AdaptiveCpp was configured to build where a command names nothing.
+pub(super) fn read(path: &Path, flows: Option<&[Target]>) -> Result<Vec<SourceFile>, String> {
     let entries: Vec<Entry> = serde_json::from_str(&read_text(path, 1 << 30)?)
         .map_err(|error| format!("{} is not a compilation database: {error}", path.display()))?;
     let here = std::env::current_dir().unwrap_or_default();
@@ -56,7 +39,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<SourceFile>, String> {
             (None, None) => Err("the entry has neither `command` nor `arguments`".to_owned()),
         };
         let words = words.map_err(|error| format!("{}: {name}: {error}", path.display()))?;
-        sources.extend(SourceFile::of(name, expand(words, folder.as_deref().unwrap_or(home))));
+        let command = expand(words, folder.as_deref().unwrap_or(home));
+        sources.extend(source_file(name, command, flows));
     }
     Ok(sources)
 }
@@ -97,31 +81,28 @@ fn expand(mut pending: Vec<String>, folder: &Path) -> Command {
     command
 }
 
-impl SourceFile {
-    /// `None` for a host source.
-    fn of(name: String, Command { words, unread }: Command) -> Option<Self> {
-        let compilation = Compilation::read(&words);
-        let read = compilation.as_ref().ok();
-        let first = read.and_then(|read| read.list.targets.first());
-        let toolchain = toolchain(&name, &words, first.map(|target| target.vendor()))?;
-        let dropped = read.map(|read| read.dropped.clone()).unwrap_or_default();
-        let empty_offload_arch = read.is_some_and(|read| read.empty_offload_arch);
-        let targets = compilation.and_then(|read| match read.list.targets {
-            targets if !targets.is_empty() => Ok(once_linked(targets)),
-            _ if empty_offload_arch => {
-                Err("`--offload-arch=` is empty; was a variable unset?".into())
-            }
-            _ => Err(unread.unwrap_or("no option names a target; pass --expect".into())),
-        });
-        Some(Self {
-            name,
-            cmake_target: cmake_target(&words),
-            toolchain,
-            targets,
-            dropped,
-            empty_offload_arch,
-        })
-    }
+/// `None` for a host source.
+fn source_file(name: String, command: Command, flows: Option<&[Target]>) -> Option<SourceFile> {
+    let Command { words, unread } = command;
+    let compilation = Compilation::read(&words);
+    let read = compilation.as_ref().ok();
+    let first = read.and_then(|read| read.list.targets.first());
+    let toolchain = match read {
+        Some(read) if read.flows != Flows::Unused => Toolchain::Sycl,
+        _ => toolchain(&name, &words, first.map(|target| target.vendor()))?,
+    };
+    let dropped = read.map(|read| read.dropped.clone()).unwrap_or_default();
+    let empty_offload_arch = read.is_some_and(|read| read.empty_offload_arch);
+    let targets = compilation.and_then(|read| match (read.list.targets, flows) {
+        (_, Some(flows)) if read.flows == Flows::Default => Ok(flows.to_vec()),
+        (targets, _) if !targets.is_empty() || read.flows == Flows::Named => {
+            Ok(once_linked(targets))
+        }
+        _ if empty_offload_arch => Err("`--offload-arch=` is empty; was a variable unset?".into()),
+        _ => Err(unread.unwrap_or("no option names a target; pass --expect".into())),
+    });
+    let cmake_target = cmake_target(&words);
+    Some(SourceFile { name, cmake_target, toolchain, targets, dropped, empty_offload_arch })
 }
 
 /// CMake writes each object under `CMakeFiles/TARGET.dir/`.
@@ -138,12 +119,10 @@ fn toolchain(file: &str, words: &[String], vendor: Option<Vendor>) -> Option<Too
             || words.windows(2).any(|pair| pair[0] == "-x" && pair[1] == name)
     };
     let is_nvcc = words.iter().take(3).any(|word| Compiler::named(word) == Some(Compiler::Nvcc));
-    let has_flows = has("--acpp-targets") || has("--hipsycl-targets");
     match vendor {
         _ if words.iter().any(|word| word == "-fsycl") || has("-fsycl-targets") => {
             Some(Toolchain::Sycl)
         }
-        Some(_) if has_flows => Some(Toolchain::Sycl),
         Some(Vendor::Nvidia) => Some(Toolchain::Cuda),
         Some(Vendor::Amd) => Some(Toolchain::Hip),
         Some(_) => Some(Toolchain::Sycl),
