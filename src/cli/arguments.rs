@@ -72,6 +72,9 @@ pub(super) fn is_command(word: &OsString) -> bool {
 /// Puts the command first, wherever options left it, and supplies `list` if there is none.
 pub(super) fn with_command_first(mut words: Vec<OsString>) -> Result<Vec<OsString>, String> {
     let Some(first) = words.get(1) else { return Ok(words) };
+    if !is_command(first) || first == "list" || first == "extract" {
+        super::neighbours::refuse_their_options(&words[1..])?;
+    }
     if is_command(first) || ["-h", "--help", "-V", "--version"].iter().any(|flag| first == flag) {
         return Ok(words);
     }

@@ -25,6 +25,9 @@ pub(super) struct Check {
     /// Take the expected targets from this folder's compile_commands.json or CMakeCache.txt
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub(super) build_dir: Option<PathBuf>,
+    /// Beside --expect, it must serve every GPU that the lists in this CMakeCache.txt would
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "expect")]
+    pub(super) cmake_cache: Option<PathBuf>,
     #[command(flatten)]
     pub(super) judging: Judging,
     #[command(flatten)]
@@ -112,6 +115,7 @@ pub(super) fn check(check: &Check) -> Outcome {
     let policy = Policy::load(&Flags {
         expect: check.expect.clone(),
         build_dir: check.build_dir.clone(),
+        cmake_cache: check.cmake_cache.clone(),
         ..flags(&check.judging, &check.reading, &check.paths)?
     })?;
     let mut scanner = Scanner::new(&check.reading);

@@ -8,6 +8,7 @@ mod judging;
 mod list;
 mod machine;
 mod manual;
+mod neighbours;
 mod output;
 mod report_file;
 mod scanner;

@@ -29,10 +29,11 @@ const BYTES_WORTH_THREADS: usize = 64 << 10;
 
 /// The demangled name, or the name itself if it is not mangled or nests deeper than `max_depth`.
 ///
-/// A SYCL kernel is named by a type's `_ZTS` symbol, and comes out as that type.
+/// The prefix that nvcc gives a static kernel under `-rdc` is dropped. A SYCL kernel is named by a
+/// type's `_ZTS` symbol, and comes out as that type.
 pub(crate) fn demangle(name: &str, max_depth: u64) -> Cow<'_, str> {
     let max_depth = max_depth.min(DEEPEST) as usize;
-    let tree = parser::parse(name, max_depth);
+    let tree = parser::parse(stable::without_static_prefix(name).unwrap_or(name), max_depth);
     tree.and_then(|tree| print::print(&tree, name.len(), max_depth))
         .map_or(Cow::Borrowed(name), Cow::Owned)
 }

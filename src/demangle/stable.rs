@@ -25,7 +25,7 @@ pub(crate) fn stable_kernel(name: &str) -> Cow<'_, str> {
 }
 
 /// nvcc's `__nv_static_N_`, N characters of hashes and file name, and `_`.
-fn without_static_prefix(name: &str) -> Option<&str> {
+pub(super) fn without_static_prefix(name: &str) -> Option<&str> {
     let (length, rest) = name.strip_prefix("__nv_static_")?.split_once('_')?;
     rest.get(length.parse::<usize>().ok()?..)?.strip_prefix('_')
 }

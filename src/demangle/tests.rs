@@ -11,6 +11,7 @@ fn names_read_as_they_were_written() {
     for (mangled, written) in [
         ("_Z4fillPi", "fill(int*)"),
         ("_Z4fillv.intern.4f2a", "fill() [clone .intern.4f2a]"),
+        ("__nv_static_25__0a1b2c3d_4_a_cu_11111111__Z4fillPi", "fill(int*)"),
         ("_ZTS8ScaleF64", "ScaleF64"),
         ("_ZL5scalePKfRVi", "scale(float const*, int volatile&)"),
         (

@@ -2,6 +2,7 @@
 
 mod artifact;
 mod binary;
+mod build;
 mod cub;
 mod host;
 mod image;
@@ -18,6 +19,7 @@ use crate::arch::Target;
 pub(crate) use artifact::*;
 pub use binary::Binary;
 pub(crate) use binary::*;
+pub(crate) use build::*;
 pub(crate) use cub::*;
 pub(crate) use host::*;
 pub(crate) use image::*;

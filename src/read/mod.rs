@@ -18,3 +18,5 @@ pub(crate) mod sizes;
 pub(crate) mod scan;
 
 pub(crate) mod machine;
+
+pub(crate) mod build_dir;

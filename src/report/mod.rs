@@ -10,6 +10,7 @@ mod names;
 mod table;
 mod terminal;
 mod text;
+mod uris;
 
 use crate::numbers;
 pub(crate) use crate::numbers::{counted, size};
@@ -25,6 +26,7 @@ pub(crate) enum Format {
     Json,
     Html,
     Tsv,
+    Uri,
     Sarif,
     Junit,
     Markdown,
@@ -33,7 +35,7 @@ pub(crate) enum Format {
 
 impl Format {
     pub(crate) const FOR_LISTINGS: &[Self] =
-        &[Self::Table, Self::Json, Self::Html, Self::Tsv, Self::Markdown];
+        &[Self::Table, Self::Json, Self::Html, Self::Tsv, Self::Markdown, Self::Uri];
     pub(crate) const FOR_FINDINGS: &[Self] = &[
         Self::Table,
         Self::Json,
@@ -50,6 +52,7 @@ impl Format {
             Self::Json => "json",
             Self::Html => "html",
             Self::Tsv => "tsv",
+            Self::Uri => "uri",
             Self::Sarif => "sarif",
             Self::Junit => "junit",
             Self::Markdown => "markdown",

@@ -38,14 +38,14 @@ fn images_are_named_by_place_and_target() {
     let (run, files) = extract(&["cuda/zstd.o", "hip/rdc.a", "hip/multi-target.o"]);
     assert_eq!(
         names(&files),
-        "multi-target.o.1.1.gfx11-generic.hsaco multi-target.o.1.2.gfx90a_xnack+.hsaco \
-         multi-target.o.1.3.gfx90a_xnack-.hsaco multi-target.o.1.4.gfx942.hsaco \
-         rdc.a-add-rdc.o.1.1.gfx1100.bc rdc.a-add-rdc.o.1.2.gfx90a.bc \
-         rdc.a-rdc.o.1.1.gfx1100.bc rdc.a-rdc.o.1.2.gfx90a.bc \
-         zstd.o.1.1.sm_80.cubin zstd.o.1.2.compute_90.ptx zstd.o.1.3.sm_90.cubin"
+        "multi-target.o.0.0.gfx11-generic.hsaco multi-target.o.0.1.gfx90a_xnack+.hsaco \
+         multi-target.o.0.2.gfx90a_xnack-.hsaco multi-target.o.0.3.gfx942.hsaco \
+         rdc.a-add-rdc.o.0.0.gfx1100.bc rdc.a-add-rdc.o.0.1.gfx90a.bc \
+         rdc.a-rdc.o.0.0.gfx1100.bc rdc.a-rdc.o.0.1.gfx90a.bc \
+         zstd.o.0.0.sm_80.cubin zstd.o.0.1.compute_90.ptx zstd.o.0.2.sm_90.cubin"
     );
     let stored = section("hip/rdc.o", "__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa--gfx90a");
-    assert_eq!(files["rdc.a-rdc.o.1.2.gfx90a.bc"], stored);
+    assert_eq!(files["rdc.a-rdc.o.0.1.gfx90a.bc"], stored);
     assert_eq!((run.status, run.stdout.lines().count()), (0, 11));
     assert!(run.stderr.starts_with("wrote 11 images ("), "{}", run.stderr);
 }
@@ -75,7 +75,7 @@ fn every_image_of_every_fixture_is_written_the_same_for_any_number_of_threads() 
 #[test]
 fn a_filter_chooses_images_and_renames_none() {
     let (run, files) = extract(&["cuda/zstd.o", "hip/healthy.so", "--target=sm_90,gfx90a,sm_75"]);
-    let expected = "healthy.so.1.2.gfx90a.hsaco healthy.so.2.2.gfx90a.hsaco zstd.o.1.3.sm_90.cubin";
+    let expected = "healthy.so.0.1.gfx90a.hsaco healthy.so.1.1.gfx90a.hsaco zstd.o.0.2.sm_90.cubin";
     assert_eq!((run.status, &*names(&files)), (0, expected));
     assert!(run.stderr.contains("no image matches --target sm_75"), "{}", run.stderr);
 }
@@ -115,18 +115,18 @@ fn names_that_differ_only_in_case_or_folder_stay_apart() {
         fs::copy(testdata("cuda/abi7-sm_80.cubin"), path).unwrap();
     }
     let (_, files) = extract(&[inputs.path().to_str().unwrap()]);
-    assert_eq!(names(&files), "K.cubin.1.1.sm_80.cubin k.cubin~2.1.1.sm_80.cubin");
+    assert_eq!(names(&files), "K.cubin.0.0.sm_80.cubin k.cubin~2.0.0.sm_80.cubin");
 }
 
 #[test]
 fn a_clash_changes_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("zstd.o.1.3.sm_90.cubin"), "mine").unwrap();
+    fs::write(folder.path().join("zstd.o.0.2.sm_90.cubin"), "mine").unwrap();
     let before = contents(folder.path());
     let run = extract_to(folder.path(), &["cuda/zstd.o"]);
     assert_eq!((run.status, &*run.stdout, contents(folder.path())), (2, "", before));
-    assert!(run.stderr.contains("zstd.o.1.3.sm_90.cubin already exists"), "{}", run.stderr);
-    let into_file = extract_to(&folder.path().join("zstd.o.1.3.sm_90.cubin"), &["cuda/zstd.o"]);
+    assert!(run.stderr.contains("zstd.o.0.2.sm_90.cubin already exists"), "{}", run.stderr);
+    let into_file = extract_to(&folder.path().join("zstd.o.0.2.sm_90.cubin"), &["cuda/zstd.o"]);
     assert!(into_file.status == 2 && into_file.stderr.contains("not a directory"));
 }
 
@@ -145,7 +145,7 @@ mod unix {
     #[test]
     fn a_link_is_not_followed() {
         let (folder, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let link = folder.path().join("zstd.o.1.1.sm_80.cubin");
+        let link = folder.path().join("zstd.o.0.0.sm_80.cubin");
         std::os::unix::fs::symlink(outside.path().join("victim"), link).unwrap();
         assert_eq!(extract_to(folder.path(), &["cuda/zstd.o"]).status, 2);
         assert_eq!((contents(folder.path()).len(), contents(outside.path()).len()), (1, 0));
@@ -187,5 +187,35 @@ mod unix {
         }
         Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
         assert_eq!((child.wait().unwrap().signal(), folder.exists()), (Some(2), false));
+    }
+}
+
+#[test]
+fn a_kernel_picks_the_images_that_hold_it_under_the_numbers_that_list_gives() {
+    let (run, files) = extract(&["hip/healthy.so", "--kernel", "add_one", "--target", "gfx90a"]);
+    let listing = crate::support::json(&["hip/healthy.so", "--kernels"]).1;
+    let binary = &listing["binaries"][0];
+    let image = &binary["units"][1]["images"][1];
+    let kernel = &binary["kernels"][image["kernels"][0].as_u64().unwrap() as usize];
+    assert!(image["target"] == "gfx90a" && kernel.as_str().unwrap().contains("add_one"));
+    assert_eq!((run.status, &*names(&files)), (0, "healthy.so.1.1.gfx90a.hsaco"));
+
+    let (run, files) = extract(&["hip/healthy.so", "--kernel", "absent"]);
+    assert!(run.status == 1 && files.is_empty() && run.stderr.contains("no kernel matches"));
+}
+
+#[test]
+fn a_uri_names_the_bytes_that_extract_writes() {
+    let project = crate::support::Project::new();
+    project.copy("hip/healthy.so", "a #1.so").copy("hip/ccob-v3.o", "packed.o");
+    let listing = project.run("list --format uri 'a #1.so' packed.o");
+    assert!(listing.stderr.contains("no URI for 2 images"), "{}", listing.stderr);
+    let (library, files) =
+        (fs::read(testdata("hip/healthy.so")).unwrap(), extract(&["hip/healthy.so"]).1);
+    assert_eq!(listing.stdout.lines().count(), files.len());
+    for (line, image) in listing.stdout.lines().zip(files.values()) {
+        let range = line.split_once(" file://a%20%231.so#offset=").unwrap().1;
+        let (offset, size) = range.split_once("&size=").unwrap();
+        assert_eq!(&library[offset.parse().unwrap()..][..size.parse().unwrap()], image);
     }
 }

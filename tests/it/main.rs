@@ -17,6 +17,7 @@ mod extract;
 mod fields;
 mod formats;
 mod gpus;
+mod html;
 mod index;
 mod init;
 mod inputs;

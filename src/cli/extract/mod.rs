@@ -14,8 +14,9 @@ use super::{Outcome, Status};
 use crate::arch::Target;
 use crate::bytes::before_nul;
 use crate::console;
-use crate::inventory::{Binary, Depth, Image, Inventory, Kind, Problem};
+use crate::inventory::{Binary, Image, Inventory, Kind, Problem};
 use crate::numbers::{counted, size};
+use crate::pattern::Pattern;
 use crate::read::image;
 use crate::read::scan::ImageSink;
 use crate::report::{self, Filter, line_guard, plain};
@@ -36,6 +37,9 @@ pub(super) struct Extract {
     /// Write only these targets, in any spelling that --expect takes
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     target: Vec<String>,
+    /// Write only the images that hold a kernel whose mangled or demangled name matches
+    #[arg(long, value_name = "GLOB", value_parser = Pattern::new)]
+    kernel: Vec<Pattern>,
     /// When to colour messages
     #[arg(long, value_name = "WHEN", default_value_t, value_enum)]
     color: ColorChoice,
@@ -73,17 +77,21 @@ impl ImageSink for Sink {
 
 pub(super) fn run(extract: &Extract) -> Outcome {
     console::choose_colour(extract.color);
-    let filter = Filter::new(&extract.target, &[])?;
+    let filter = Filter::new(&extract.target, &extract.kernel)?;
     let sink = Arc::new(Sink { filter, folder: Folder::open(&extract.output)? });
     let mut scanner = Scanner::new(&extract.reading);
     scanner.options.sink = Some(sink.clone());
-    let inventory = scanner.scan(&extract.paths, Depth::Targets);
+    let mut inventory = scanner.scan(&extract.paths, sink.filter.depth());
 
     let mut files = names::of_images(&inventory.binaries);
-    files.retain(|(ticket, _)| *ticket != NOT_STORED);
+    let present: BTreeSet<_> = images(&inventory).map(|image| image.target).collect();
+    let unmatched = sink.filter.narrow_to_kernels(&mut inventory, scanner.demangler());
+    let wanted: BTreeSet<_> = images(&inventory).filter_map(|image| image.ticket).collect();
+    files.retain(|(ticket, _)| *ticket != NOT_STORED && wanted.contains(ticket));
     let published = sink.folder.publish(&files);
     scanner.finished("write");
     let mut notes = inventory.notes.clone();
+    notes.extend(unmatched.into_iter().map(|message| Problem { path: Vec::new(), message }));
     if let Ok(bytes) = published {
         notes.extend(inventory.binaries.iter().flat_map(|binary| left_out(binary, &sink.filter)));
         console::print(|out| {
@@ -92,7 +100,7 @@ pub(super) fn run(extract: &Extract) -> Outcome {
                 writeln!(out, "{}{}", line_guard(&path), plain(&path))
             })
         })?;
-        let summary = summary(extract, &sink.filter, &inventory, files.len(), bytes);
+        let summary = summary(extract, &sink.filter, &present, files.len(), bytes);
         console::remark(|out| {
             report::write_remarks(out, &inventory.problems, &notes, console::stderr_look())?;
             writeln!(out, "{}", plain(&summary))
@@ -104,6 +112,10 @@ pub(super) fn run(extract: &Extract) -> Outcome {
         (true, true) => Status::Failed,
         (true, false) => Status::Passed,
     })
+}
+
+fn images(inventory: &Inventory) -> impl Iterator<Item = &Image> {
+    inventory.binaries.iter().flat_map(Binary::images)
 }
 
 /// Says which of a binary's wanted images were not written, and why.
@@ -135,12 +147,10 @@ fn left_out(binary: &Binary, filter: &Filter) -> Vec<Problem> {
 fn summary(
     extract: &Extract,
     filter: &Filter,
-    inventory: &Inventory,
+    present: &BTreeSet<Target>,
     files: usize,
     bytes: u64,
 ) -> String {
-    let images = inventory.binaries.iter().flat_map(Binary::images);
-    let present: BTreeSet<Target> = images.map(|image| image.target).collect();
     let outcome = match files {
         0 if present.is_empty() => "wrote nothing: no device code was found".to_owned(),
         0 => "wrote nothing".to_owned(),
@@ -149,7 +159,7 @@ fn summary(
             format!("wrote {} ({}) to {folder}", counted(files, "image"), size(bytes))
         }
     };
-    match filter.unmatched(&present) {
+    match filter.unmatched(present) {
         Some(remark) => format!("{outcome}; {remark}"),
         None => outcome,
     }

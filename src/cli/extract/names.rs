@@ -1,4 +1,5 @@
 //! File names for images: `BINARY.UNIT.IMAGE.TARGET.EXTENSION`, safe on every file system.
+//! Units and images count from 0, as in `list --images` and JSON.
 
 use foldhash::HashMap;
 
@@ -17,8 +18,8 @@ pub(super) fn of_images(binaries: &[Binary]) -> Vec<(u32, String)> {
         if *count > 1 {
             stem = format!("{stem}~{count}");
         }
-        for (unit, images) in (1..).zip(binary.units.iter().map(|unit| &unit.images)) {
-            for (position, image) in (1..).zip(images) {
+        for (unit, images) in binary.units.iter().map(|unit| &unit.images).enumerate() {
+            for (position, image) in images.iter().enumerate() {
                 let Some(ticket) = image.ticket else { continue };
                 // With no dot in the target, a name reads only one way from its end.
                 let mut target = portable(&image.target.to_string()).replace('.', "_");

@@ -122,6 +122,7 @@ impl Policy {
         let (mut expect, mut gpus) = (values(&scope.targets), values(&scope.gpus));
         expect.sort();
         expect.dedup();
+        gpus.extend(self.build_dir.iter().flat_map(|it| it.gpus()));
         let mut seen = foldhash::HashSet::default();
         gpus.retain(|gpu| seen.insert(gpu.name.clone()));
         let goals = [

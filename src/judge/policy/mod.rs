@@ -23,6 +23,7 @@ use crate::inventory::Depth;
 use crate::judge::build_dir::BuildDir;
 use crate::judge::check::{Level, Rule};
 use crate::pattern::Pattern;
+use crate::read::build_dir;
 use crate::read::scan::ScanOptions;
 
 /// The options of `check` and `diff`, as typed. They override the policy file.
@@ -39,6 +40,7 @@ pub(crate) struct Flags {
     pub(crate) policy: Option<PathBuf>,
     pub(crate) no_policy: bool,
     pub(crate) build_dir: Option<PathBuf>,
+    pub(crate) cmake_cache: Option<PathBuf>,
     pub(crate) dependencies: Vec<PathBuf>,
 }
 
@@ -94,14 +96,15 @@ impl Policy {
         for read in read_each("--expect", &flags.expect, dialect::parse)? {
             list.merge(read);
         }
-        let build_dir = flags.build_dir.as_deref().map(BuildDir::open).transpose()?;
+        let build = flags.build_dir.as_deref().map(build_dir::read).transpose()?;
+        let cache = flags.cmake_cache.as_deref().map(build_dir::read_cache).transpose()?;
+        let build_dir = BuildDir::new(&list, build, cache)?;
         let (targets, source) = match &build_dir {
-            _ if !list.targets.is_empty() => {
-                (list.targets.clone(), format!("read as {}", list.dialect()))
-            }
-            Some(build_dir) => (build_dir.targets.clone()?, format!("from {}", build_dir.file)),
-            None => (Vec::new(), format!("from {}", file.name)),
+            Some(build_dir) => (build_dir.targets.clone(), build_dir.origin.clone()),
+            None if list.targets.is_empty() => (Vec::new(), format!("from {}", file.name)),
+            None => (list.targets.clone(), format!("read as {}", list.dialect())),
         };
+        file.exclude.extend(build_dir.iter().flat_map(|it| it.scratch.clone()));
         if let Some(rule) = flags.deny.iter().find(|rule| flags.allow.contains(rule)) {
             return Err(format!("{rule} is given to both --deny and --allow"));
         }

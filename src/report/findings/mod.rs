@@ -45,12 +45,15 @@ impl Judgement<'_> {
                     inventory,
                     coverage: &self.report.coverage,
                     judgement: Some(self),
+                    sizes_first: false,
                     demangler,
                     look,
                 }
                 .write(out)
             }
-            Format::Table | Format::Tsv => text::write(&mut Terminal::new(out, look), self),
+            Format::Table | Format::Tsv | Format::Uri => {
+                text::write(&mut Terminal::new(out, look), self)
+            }
         }
     }
 }

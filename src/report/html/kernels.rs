@@ -4,11 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::sizes::write_packed;
+use crate::arch::{FUTURE_NVIDIA, Gpu, Target, gpus_served};
 use crate::demangle::Demangler;
-use crate::inventory::Inventory;
+use crate::inventory::{Binary, Inventory};
 use crate::report::groups::{groups, label};
 use crate::report::names::fitted;
 use crate::report::numbers::{grouped, size};
@@ -21,8 +23,11 @@ const NAME_WIDTH: usize = 240;
 
 #[derive(Default, Serialize)]
 struct Data<'a> {
-    /// What kernels share: a binary, the targets they have, and the binary's targets they lack.
+    /// What kernels share: a binary, source files, the targets they have, and the binary's targets
+    /// they lack.
     places: Vec<Place>,
+    /// For each target, the architectures and well-known products that it is for.
+    gpus: BTreeMap<String, String>,
     /// Demangled name, mangled name, index of the place, bytes, and bytes as text.
     rows: Vec<(String, std::borrow::Cow<'a, str>, usize, u64, String)>,
 }
@@ -30,8 +35,28 @@ struct Data<'a> {
 #[derive(Serialize)]
 struct Place {
     binary: String,
+    sources: String,
     has: String,
     lacks: String,
+}
+
+fn sources_by_kernel<'a>(binaries: &[&'a Binary]) -> HashMap<&'a str, BTreeSet<&'a str>> {
+    let mut sources: HashMap<_, BTreeSet<_>> = HashMap::default();
+    for binary in binaries {
+        for unit in &binary.units {
+            let Some(source) = &unit.source else { continue };
+            for &kernel in unit.images.iter().flat_map(|image| image.kernels.known()) {
+                sources.entry(binary.name(kernel)).or_default().insert(source.as_str());
+            }
+        }
+    }
+    sources
+}
+
+/// `sm_90 H100 H200`.
+fn gpu_names(target: Target) -> String {
+    let gpus = gpus_served(target).into_iter().filter(|&arch| arch != FUTURE_NVIDIA).map(Gpu::of);
+    joined(gpus.map(|gpu| format!("{} {}", gpu.name, gpu.examples().join(" "))), " ")
 }
 
 fn collect(inventory: &Inventory, folds: bool, demangler: Demangler) -> Data<'_> {
@@ -43,16 +68,21 @@ fn collect(inventory: &Inventory, folds: bool, demangler: Demangler) -> Data<'_>
         let kernels = group.kernels();
         let all_targets: BTreeSet<_> = kernels.iter().flat_map(|kernel| &kernel.targets).collect();
         let names: Vec<_> = kernels.iter().map(|kernel| kernel.name).collect();
-        let mut place_of = BTreeMap::new();
+        let (sources, mut place_of) = (sources_by_kernel(&group.members), BTreeMap::new());
+        for &&target in &all_targets {
+            data.gpus.entry(joined([target], "")).or_insert_with(|| gpu_names(target));
+        }
         for (kernel, name) in
             kernels.iter().zip(demangler.map(&names, |_, name| fitted(name, NAME_WIDTH)))
         {
-            let place = *place_of.entry(&kernel.targets).or_insert_with(|| {
+            let sources = sources.get(kernel.name);
+            let place = *place_of.entry((&kernel.targets, sources)).or_insert_with(|| {
                 let lacks = all_targets
                     .iter()
                     .filter(|target| kernel.targets.binary_search(target).is_err());
                 data.places.push(Place {
                     binary: binary.clone(),
+                    sources: plain(&joined(sources.into_iter().flatten(), " ")).into_owned(),
                     has: joined(&kernel.targets, " "),
                     lacks: joined(lacks, " "),
                 });
@@ -77,7 +107,7 @@ pub(super) fn write(
     writeln!(
         out,
         r#"<h2>Kernels</h2>
-<p id="controls"><input id="search" type="search" aria-label="Search kernels" placeholder="Search names, binaries and targets" disabled>
+<p id="controls"><input id="search" type="search" aria-label="Search kernels" placeholder="Search names, files, targets and GPUs" disabled>
 <label><input id="partial" type="checkbox" disabled> only those that lack a target</label>
 <span id="count" class="faint" role="status">{} of {} shown; the rest need scripts</span></p>
 <table id="kernels"><thead><tr><th>kernel</th><th>binary</th><th>targets</th><th>{}</th></tr></thead><tbody>"#,

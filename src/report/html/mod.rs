@@ -31,6 +31,8 @@ pub(super) struct Page<'a> {
     pub(super) coverage: &'a Coverage,
     /// Absent from a listing.
     pub(super) judgement: Option<&'a Judgement<'a>>,
+    /// The sizes were asked for.
+    pub(super) sizes_first: bool,
     pub(super) demangler: Demangler,
     pub(super) look: Look,
 }
@@ -46,13 +48,18 @@ impl Page<'_> {
         let script = SCRIPT.replace('\r', "");
         self.write_head(out, &script, problems)?;
         write_list(out, "Not read", "unread", problems.iter().map(unreadable))?;
+        let folds = !self.look.unfolded;
+        if self.sizes_first {
+            sizes::write(out, inventory, folds, self.demangler)?;
+        }
         write_coverage(out, self.coverage, self.judgement.map_or(&[], |it| &it.report.artifacts))?;
         if let Some(judgement) = self.judgement {
             self.write_findings(out, judgement)?;
             write_size_changes(out, judgement)?;
         }
-        let folds = !self.look.unfolded;
-        sizes::write(out, inventory, folds, self.demangler)?;
+        if !self.sizes_first {
+            sizes::write(out, inventory, folds, self.demangler)?;
+        }
         kernels::write(out, inventory, folds, self.demangler)?;
         write_list(out, "Notes", "", notes.iter().chain(&unexplained(inventory)).map(located))?;
         write_list(out, "Excluded", "", excluded.iter().map(|path| path.join("/")))?;

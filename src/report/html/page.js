@@ -134,11 +134,11 @@ async function listKernels() {
   if (!data) return;
   const body = document.querySelector("#kernels tbody");
 
-  const { places, rows } = await unpack(data);
+  const { places, gpus, rows } = await unpack(data);
   let matches = rows;
 
   function addRow([name, mangled, index, , code]) {
-    const { binary, has, lacks } = places[index];
+    const { binary, sources, has, lacks } = places[index];
     const row = body.insertRow();
     const cells = [name, binary, has, code].map((text) => {
       const cell = row.insertCell();
@@ -146,6 +146,10 @@ async function listKernels() {
       return cell;
     });
     cells[0].title = mangled;
+    if (sources) {
+      const [first, ...others] = sources.split(" ");
+      append(cells[1], "small", { textContent: others.length ? `${first} and ${others.length} more` : first, title: sources });
+    }
     if (lacks) {
       const gap = append(cells[2], "em");
       const lacking = lacks.split(" ").length;
@@ -165,8 +169,15 @@ async function listKernels() {
     const words = search.value.split(/\s+/).filter(Boolean);
     matches = partial.checked ? rows.filter((row) => places[row[2]].lacks) : rows;
     for (const word of words) {
-      const pattern = new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
-      const inPlace = places.map(({ binary, has }) => pattern.test(binary) || pattern.test(has));
+      const literal = word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+      const pattern = new RegExp(literal, "i");
+      // A GPU is a whole word, so that A10 does not find the A100. MI300 does find the MI300X.
+      const gpu = new RegExp(`(^| )${literal}[a-z]?( |$)`, "i");
+      const serving = new Set(Object.keys(gpus).filter((target) => gpu.test(gpus[target])));
+      const inPlace = places.map(
+        ({ binary, sources, has }) =>
+          [binary, sources, has].some((text) => pattern.test(text)) || has.split(" ").some((it) => serving.has(it)),
+      );
       matches = matches.filter((row) => inPlace[row[2]] || pattern.test(row[0]) || pattern.test(row[1]));
     }
     body.replaceChildren();

@@ -21,9 +21,10 @@ use crate::report::names::fitted;
 use crate::report::numbers::size;
 use crate::report::text::{common_folder, markup, plain};
 
-/// Steps of the golden angle keep neighbouring targets far apart in colour, however many there are.
-const HUE_STEP: usize = 137;
-const FIRST_HUE: usize = 210;
+/// As many hues as the eye tells apart in small patches. More targets take other shades of them.
+const HUES: [usize; 8] = [255, 60, 150, 350, 200, 100, 305, 25];
+/// As in `page.css`.
+const SHADES: usize = 4;
 const NAME_WIDTH: usize = 120;
 
 /// What a segment of a bar stands for.
@@ -102,8 +103,8 @@ pub(super) fn write(
         add(legend.entry(segment).or_default(), bytes);
     }
     let style = |(index, &segment): (usize, &Segment)| match segment {
-        Segment::Target(_) => (segment, format!("--hue:{}", (FIRST_HUE + index * HUE_STEP) % 360)),
-        Segment::InCommon => (segment, "--hue:0;--bar:var(--grey)".to_owned()),
+        Segment::Target(_) => (segment, colour(index)),
+        Segment::InCommon => (segment, "--fill:var(--grey)".to_owned()),
     };
     let styles: BTreeMap<_, _> = legend.keys().enumerate().map(style).collect();
 
@@ -120,6 +121,19 @@ pub(super) fn write(
     }
     writeln!(out, "</ul>")?;
     write_packed(out, "facts", &picture.data(&styles))
+}
+
+/// The style of the target at this place in the legend. Past the last shade, stripes are added.
+fn colour(index: usize) -> String {
+    let (hue, shade) = (HUES[index % HUES.len()], index / HUES.len() % SHADES);
+    let stripes = match index / (HUES.len() * SHADES) {
+        0 => String::new(),
+        round => format!(
+            ";--stripes:repeating-linear-gradient({}deg,#0000 0 3px,var(--paper) 3px 4px)",
+            round * 47
+        ),
+    };
+    format!("--fill:oklch(var(--shade-{shade}) {hue}){stripes}")
 }
 
 /// Data for the script, compressed.
@@ -234,5 +248,13 @@ impl Picture {
         });
         let segments = styles.iter().map(|(segment, style)| (segment.name(), style.clone()));
         Data { levels, segments: segments.collect(), facts: facts.collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_two_targets_share_a_colour() {
+        assert_eq!((0..200).map(super::colour).collect::<foldhash::HashSet<_>>().len(), 200);
     }
 }

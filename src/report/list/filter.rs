@@ -43,7 +43,7 @@ impl Filter {
     }
 
     /// Keeps the matching kernels and the images that hold one. Returns what to tell the user.
-    pub(super) fn narrow_to_kernels(
+    pub(crate) fn narrow_to_kernels(
         &self,
         inventory: &mut Inventory,
         demangler: Demangler,

@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use super::html::Page;
 use super::terminal::{NORMAL, Terminal};
-use super::{Format, Look, json};
+use super::{Format, Look, json, uris};
 use crate::arch::Selector;
 use crate::demangle::Demangler;
 use crate::inventory::{Depth, Inventory, Problem};
@@ -118,7 +118,8 @@ impl Listing {
     pub(crate) fn remarks_beside(&self, format: Format) -> Vec<Problem> {
         let mut remarks = self.inventory.notes.clone();
         remarks.extend(remarks::passed_over(&self.inventory));
-        if matches!(format, Format::Tsv | Format::Markdown) {
+        remarks.extend((format == Format::Uri).then(|| uris::remark(&self.inventory)).flatten());
+        if matches!(format, Format::Tsv | Format::Markdown | Format::Uri) {
             let excluded = self.inventory.excluded.iter().cloned();
             remarks.extend(excluded.map(|path| Problem { path, message: "excluded".to_owned() }));
             let emptiness = self.emptiness().filter(|_| self.inventory.problems.is_empty());
@@ -138,6 +139,7 @@ impl Listing {
                 json::write(out, &Document { inventory, sizes, resources, variant_properties })
             }
             Format::Tsv => tsv::write(out, &self.inventory, &self.views, self.demangler),
+            Format::Uri => uris::write(out, &self.inventory),
             Format::Markdown => markdown::write(out, &self.inventory),
             Format::Html => {
                 let Self { inventory, demangler, .. } = self;
@@ -149,6 +151,7 @@ impl Listing {
                     inventory,
                     coverage: &coverage,
                     judgement: None,
+                    sizes_first: self.views.sizes,
                     demangler: *demangler,
                     look,
                 }
