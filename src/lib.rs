@@ -53,11 +53,9 @@ pub mod fuzzing;
 
 pub use arch::{Target, Vendor};
 pub use inventory::{Binary, Depth, Image, Inventory, Kernels, Kind, Problem, Role, Unit};
-pub use judge::check::{
-    ArtifactVerdict, Cell, Coverage, CoverageRow, Excuse, Finding, Level, Origin, Report, Rule,
-    Source, Support, Verdict,
-};
+pub use judge::check::{ArtifactVerdict, Finding, Level, Origin, Report, Rule, Source, Verdict};
 pub use judge::policy::{Policy, PolicyError};
+pub use judge::support::{Cell, Coverage, CoverageRow, Excuse, Support};
 pub use limits::Limits;
 pub use read::scan::{ScanOptions, scan, scan_bytes};
 pub use report::ReportFormat;

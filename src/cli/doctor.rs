@@ -11,6 +11,7 @@ use crate::console;
 use crate::inventory::Depth;
 use crate::judge::doctor::{diagnose, environment};
 use crate::judge::loader::nvidia_arch;
+use crate::judge::support::Facts;
 use crate::read::machine::Machine;
 use crate::report::{Format, diagnosis};
 
@@ -64,8 +65,8 @@ pub(super) fn run(doctor: &Doctor) -> Outcome {
         let architectures = machine.gpus.iter().filter_map(|gpu| nvidia_arch(gpu.arch));
         scanner.options.only_for_sm = architectures.map(|arch| arch.number).collect();
     }
-    let inventory = scanner.scan(&paths, Depth::Host);
-    let diagnosis = diagnose(&inventory, machine);
+    let inventory = scanner.scan(&paths, Depth::Bodies);
+    let diagnosis = diagnose(&Facts::of(&inventory).map_err(|problem| problem.message)?, machine);
     scanner.finished("judge");
 
     let page = diagnosis::Page {

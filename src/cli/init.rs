@@ -10,6 +10,7 @@ use super::scanner::{Reading, Scanner};
 use super::{Outcome, Status, machine, report_file};
 use crate::arch::Gpu;
 use crate::console;
+use crate::inventory::Depth;
 use crate::judge::policy::{self, Flags, Policy, Update};
 use crate::report::plain;
 
@@ -59,7 +60,7 @@ pub(super) fn init(init: &Init) -> Outcome {
     let mut scanner = Scanner::new(&init.reading);
     scanner.options.exclude.extend(policy.exclude());
     scanner.options.dependencies = policy.dependencies();
-    let inventory = scanner.scan(&init.paths, policy.depth());
+    let inventory = scanner.scan(&init.paths, Depth::Bodies);
     mention(&inventory.problems, &inventory.notes);
     if !inventory.problems.is_empty() {
         return Err("no policy was written, since it would leave out what was not read".to_owned());

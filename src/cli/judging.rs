@@ -1,5 +1,6 @@
 //! The commands that judge: `check` and `diff`.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
@@ -69,15 +70,18 @@ pub(super) struct Judging {
     /// - is standard input
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(super) machine: Option<PathBuf>,
-    /// Judge only the kernels whose mangled or demangled name matches, and excuse none of their gaps
+    /// Judge only the kernels whose mangled or demangled name matches, and take none of their gaps as deliberate
     #[arg(long, value_name = "GLOB")]
     pub(super) kernel: Vec<String>,
     /// Also read this for libraries and sidecars, without judging it; may be repeated
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub(super) dependency: Vec<PathBuf>,
-    /// Fail on gaps that look deliberate too
+    /// Take no gap as deliberate even when nothing is promised, and count no code that awaits a link
     #[arg(long)]
     pub(super) strict: bool,
+    /// Only warn of gaps that look deliberate; for builds that are not your own
+    #[arg(long, conflicts_with = "strict")]
+    pub(super) lenient: bool,
     /// Make a rule's findings errors
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     #[arg(value_parser = values::RuleParser, hide_possible_values = true)]
@@ -116,14 +120,45 @@ pub(super) fn check(check: &Check) -> Outcome {
         expect: check.expect.clone(),
         build_dir: check.build_dir.clone(),
         cmake_cache: check.cmake_cache.clone(),
-        ..flags(&check.judging, &check.reading, &check.paths)?
+        ..flags(&check.judging, &check.paths)?
     })?;
     let mut scanner = Scanner::new(&check.reading);
     scanner.options.exclude.extend(policy.exclude());
     scanner.options.dependencies = policy.dependencies();
-    let inventory = scanner.scan(&check.paths, policy.depth());
-    let report = policy.check(&inventory);
+    let inventory = scanner.scan(&check.paths, Depth::Bodies);
+    let mut report = policy.check(&inventory);
+    if report.has_gaps_to_accept() && policy.promises() && check.judging.kernel.is_empty() {
+        report.init_command = Some(init_command(check, &policy));
+    }
     Ok(conclude(&check.output, &check.judging, scanner, &report, None, inventory))
+}
+
+/// The command that makes the same promise as a check, and accepts its gaps.
+fn init_command(check: &Check, policy: &Policy) -> String {
+    let (judging, mut words) = (&check.judging, vec!["fatscope".to_owned(), "init".to_owned()]);
+    let texts = |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|it| it.display().to_string()));
+    words.extend(policy.has_file().then(|| "--update".to_owned()));
+    words.extend(texts(&check.paths));
+    for (flag, values) in [
+        ("--gpu", judging.gpu.clone()),
+        ("--expect", check.expect.clone()),
+        ("--build-dir", texts(check.build_dir.as_slice())),
+        ("--driver", judging.driver.clone()),
+        ("--machine", texts(judging.machine.as_slice())),
+        ("--dependency", texts(&judging.dependency)),
+        ("--exclude", check.reading.exclude.iter().map(|it| it.as_str().to_owned()).collect()),
+        ("--policy", texts(judging.policy.as_slice())),
+    ] {
+        words.extend(values.into_iter().flat_map(|value| [flag.to_owned(), value]));
+    }
+    words.extend(check.reading.with_libs.then(|| "--with-libs".to_owned()));
+    // shlex would also quote a comma, which no shell needs.
+    let quoted = |word: &String| match shlex::try_quote(&word.replace(',', "")) {
+        Ok(Cow::Borrowed(_)) => word.clone(),
+        _ => shlex::try_quote(word).map_or_else(|_| word.clone(), Cow::into_owned),
+    };
+    let command = words.iter().map(quoted).collect::<Vec<_>>().join(" ");
+    if policy.has_file() { command } else { command + " > fatscope.toml" }
 }
 
 pub(super) fn diff(diff: &Diff) -> Outcome {
@@ -132,7 +167,7 @@ pub(super) fn diff(diff: &Diff) -> Outcome {
     if diff.old == Path::new("-") && diff.new == Path::new("-") {
         return Err("only one side of a diff can be standard input".to_owned());
     }
-    let policy = Policy::load(&flags(&diff.judging, &diff.reading, &sides)?)?;
+    let policy = Policy::load(&flags(&diff.judging, &sides)?)?;
     let mut scanner = Scanner::new(&diff.reading);
     scanner.options.exclude.extend(policy.exclude());
     scanner.options.dependencies = policy.dependencies();
@@ -143,15 +178,14 @@ pub(super) fn diff(diff: &Diff) -> Outcome {
         return Err("--resources needs both builds; a saved inventory has no resources".to_owned());
     }
     scanner.options.resources = diff.resources;
-    let depth = if diff.resources { Depth::Bodies } else { Depth::Names };
     scanner.finished("open inventories");
-    let old = saved_old.unwrap_or_else(|| scanner.scan(&[&diff.old], depth));
+    let old = saved_old.unwrap_or_else(|| scanner.scan(&[&diff.old], Depth::Bodies));
     let is_stream = !diff.old.is_file() && !diff.old.is_dir();
     if is_stream && old.binaries.is_empty() && old.problems.is_empty() {
         return Err("the old side has no device code; a saved inventory must be a file".to_owned());
     }
     refuse_unrecognised(&old)?;
-    let new = saved_new.unwrap_or_else(|| scanner.scan(&[&diff.new], depth));
+    let new = saved_new.unwrap_or_else(|| scanner.scan(&[&diff.new], Depth::Bodies));
     refuse_unrecognised(&new)?;
     let report = policy.diff(&old, &new);
     Ok(conclude(&diff.output, &diff.judging, scanner, &report, Some(&old), new))
@@ -167,7 +201,7 @@ fn refuse_unrecognised(side: &Inventory) -> Result<(), String> {
     }
 }
 
-fn flags(judging: &Judging, reading: &Reading, paths: &[PathBuf]) -> Result<Flags, String> {
+fn flags(judging: &Judging, paths: &[PathBuf]) -> Result<Flags, String> {
     let is_stdin = |path: &PathBuf| path == Path::new("-");
     if judging.machine.iter().any(is_stdin) && paths.iter().any(is_stdin) {
         return Err("standard input cannot be both --machine and something to judge".to_owned());
@@ -179,8 +213,7 @@ fn flags(judging: &Judging, reading: &Reading, paths: &[PathBuf]) -> Result<Flag
         drivers,
         kernels: judging.kernel.clone(),
         dependencies: judging.dependency.clone(),
-        strict: judging.strict,
-        verify: reading.verify,
+        strict: (judging.strict || judging.lenient).then_some(judging.strict),
         deny: judging.deny.clone(),
         allow: judging.allow.clone(),
         policy: judging.policy.clone(),

@@ -88,7 +88,11 @@ pub(super) fn run(list: &List) -> Outcome {
     prepare(&list.output, &list.paths)?;
     let filter = Filter::new(&list.target, &list.kernel)?;
     let views = list.views()?;
-    let depth = list.formats().map(|format| views.depth(format)).fold(filter.depth(), Depth::max);
+    let depth =
+        list.formats().map(|format| views.depth(format, &filter)).fold(filter.depth(), Depth::max);
+
+    // What --verify decodes anyway, a saved inventory may as well hold.
+    let depth = if list.reading.verify && depth == Depth::Host { Depth::Bodies } else { depth };
 
     let mut scanner = Scanner::new(&list.reading);
     scanner.options.resources = views.resources;

@@ -1,5 +1,6 @@
 //! What a scan found, as plain data: Inventory → Binary → Unit → Image → kernel names.
 
+mod alternatives;
 mod artifact;
 mod binary;
 mod build;

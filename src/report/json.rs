@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::text::is_hazard;
 use crate::arch::Target;
 use crate::inventory::{Problem, SCHEMA};
-use crate::judge::check::{ArtifactVerdict, Coverage, Finding, Report, Verdict};
+use crate::judge::check::{ArtifactVerdict, Finding, Report, Verdict};
+use crate::judge::support::Coverage;
 
 /// What `check` and `diff` print with `--format json`.
 #[derive(Serialize)]

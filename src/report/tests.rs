@@ -5,9 +5,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use super::*;
 use crate::demangle::Demangler;
 use crate::inventory::{Binary, Body, Image, Inventory, Kernels, Kind, Problem, Unit};
-use crate::judge::check::{
-    Cell, Coverage, CoverageRow, Finding, Level, Origin, Report, Rule, Support,
-};
+use crate::judge::check::{Finding, Level, Origin, Report, Rule};
+use crate::judge::support::{Cell, Coverage, CoverageRow, Support};
 
 const DEMANGLER: Demangler = Demangler { max_depth: 256, jobs: 1 };
 

@@ -10,7 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::arch::dialect::{self, TargetList};
 use crate::arch::{Gpu, Selector, Target, Vendor};
 use crate::inventory::{Build, Cache, Problem, SourceFile, Toolchain};
-use crate::judge::check::{Level, Remark, Rule, Violation};
+use crate::judge::check::{Level, Rule};
+use crate::judge::rules::{Remark, Violation};
 use crate::pattern::Pattern;
 use requests::Rewrite;
 

@@ -2,15 +2,15 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Affected, Remark, Rule, Violation};
 use crate::judge::loader::{Slot, Subject};
+use crate::judge::rules::{Kernel, Remark, Violation};
 
 /// The places of the violations of each such cause, and the one violation that tells it.
 pub(super) fn causes<'a>(violations: &[Violation<'a>]) -> Vec<(Vec<usize>, Violation<'a>)> {
     let (mut groups, mut places) = (Vec::<Vec<usize>>::new(), HashMap::default());
     for (at, it) in violations.iter().enumerate().filter(|(_, it)| may_join(it)) {
         // Deliberate gaps and short lists differ from GPU to GPU, and are one cause all the same.
-        let varies = it.is_excused() || it.facts.spans_units();
+        let varies = it.has_hint() || it.facts.spans_units();
         let kernels: Option<Vec<_>> = (!varies).then(|| it.kernels.iter().map(identity).collect());
         let goal = it.goals().next().map(|goal| (goal.vendor(), goal.is_image()));
         let subject = it.subject.map(std::ptr::from_ref::<Subject>);
@@ -24,7 +24,8 @@ pub(super) fn causes<'a>(violations: &[Violation<'a>]) -> Vec<(Vec<usize>, Viola
             kernels,
             it.needs.map(|driver| driver.to_string()),
             &it.remarks,
-            (it.is_excused(), it.is_renamed()),
+            (it.has_hint(), super::doubtful::is_listed(it)),
+            it.kernels.is_empty().then(|| it.facts.describe(it).details),
         );
         let place = *places.entry(key).or_insert_with(|| {
             groups.push(Vec::new());
@@ -37,30 +38,16 @@ pub(super) fn causes<'a>(violations: &[Violation<'a>]) -> Vec<(Vec<usize>, Viola
 }
 
 /// A slot, or for a diff's kernels, which have none, the name.
-fn identity<'a>(kernel: &Affected<'a>) -> Result<Slot, Option<&'a str>> {
+fn identity<'a>(kernel: &Kernel<'a>) -> Result<Slot, Option<&'a str>> {
     kernel.slot.ok_or(kernel.name)
 }
 
-/// The other rules word what is particular to a GPU, such as its sub-group sizes.
 fn may_join(violation: &Violation) -> bool {
-    let rule = violation.kind.rule;
-    let spans_goals = if violation.kind.is_change {
-        matches!(rule, Rule::LostTarget | Rule::LostKernel | Rule::JitOnly)
-            && !violation.aims.is_empty()
-            && !violation.kernels.is_empty()
-    } else {
-        violation.aims.len() == 1
-            && matches!(
-                rule,
-                Rule::MissingTarget
-                    | Rule::PartialTarget
-                    | Rule::MissingKernel
-                    | Rule::DriverTooOld
-                    | Rule::JitOnly
-                    | Rule::UnlinkedIr
-                    | Rule::HollowKernel
-            )
-    };
+    let spans_goals = violation.kind.spans_gpus
+        && match violation.kind.is_change {
+            true => !violation.goals.is_empty() && !violation.kernels.is_empty(),
+            false => violation.goals.len() == 1,
+        };
     let is_accepted =
         |it: &Remark| matches!(it, Remark::AcceptedByName { .. } | Remark::AcceptedGap { .. });
     spans_goals && !violation.remarks.iter().any(is_accepted)
@@ -71,9 +58,10 @@ fn merged<'a>(group: &[usize], violations: &[Violation<'a>]) -> Violation<'a> {
     let mut seen = HashSet::default();
     let kernels = all().flat_map(|it| &it.kernels).filter(|kernel| seen.insert(identity(kernel)));
     let whole = Violation { kernels: kernels.copied().collect(), ..violations[group[0]].clone() };
-    let mut aims: Vec<_> = all().flat_map(|it| it.aims.clone()).collect();
+    let mut goals: Vec<_> = all().flat_map(|it| it.goals()).collect();
     if whole.kind.is_change {
-        aims.sort();
+        goals.sort();
     }
-    whole.aimed(aims)
+    let gpus = if whole.row.is_some() { whole.gpus } else { &[] };
+    Violation { gpus, ..whole.for_goals(goals) }
 }

@@ -4,24 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::advice::family_fix;
-use super::intent::excuses;
-use super::wording::{Wording, file_name, folded};
-use super::{Excuse, Remark, Rule, Violation};
+use crate::judge::kind::{Level, Rule};
+use crate::judge::rules::{Remark, Violation, family_fix};
+use crate::judge::support::Excuse;
+use crate::judge::wording::{Wording, file_name, folded};
 use crate::numbers::counted;
-
-/// How serious a finding is. Only errors fail.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Level {
-    Error,
-    Warning,
-    Note,
-}
 
 /// One rule firing on one binary.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,7 +46,7 @@ pub struct Finding {
     /// Whether it is a gap that looks deliberate, and so was lowered from an error.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub excused: bool,
-    /// What speaks for that.
+    /// The hints that it is deliberate, whether or not they lowered it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Excuse>,
     /// The source files of `kernels`, where the binary tells them: those with the most first.
@@ -66,6 +55,12 @@ pub struct Finding {
     /// Whether the policy accepts it as a gap.
     #[serde(skip)]
     pub(crate) is_accepted: bool,
+    /// Whether a person is told of it in the list of gaps that may be deliberate.
+    #[serde(skip)]
+    pub(crate) is_doubtful: bool,
+    /// Whether it is kernels that do not work on a GPU, which the host may avoid there.
+    #[serde(skip)]
+    pub(crate) may_be_deliberate: bool,
     /// The same cause on all its GPUs, which is what a person is shown.
     #[serde(skip)]
     pub(crate) whole: Option<Arc<Finding>>,
@@ -124,6 +119,9 @@ impl Finding {
     pub(super) fn new(violation: &Violation, artifact: Option<String>, policy: &str) -> Self {
         let Wording { message, kernels_phrase, details, at_run_time, help } =
             violation.facts.describe(violation);
+        let of_kernels = violation.kernels.iter().map(|it| (it.hint.or(violation.hint), it.name));
+        let hints =
+            of_kernels.chain([(violation.hint, None)]).filter_map(|(it, name)| Some((it?, name)));
         let mut finding = Self {
             rule: violation.kind.rule,
             kind: violation.kind.name,
@@ -138,7 +136,9 @@ impl Finding {
             details,
             at_run_time,
             excused: false,
-            evidence: Vec::new(),
+            evidence: Excuse::gather(hints),
+            is_doubtful: super::doubtful::is_listed(violation),
+            may_be_deliberate: violation.may_be_deliberate() && !violation.goals.is_empty(),
             sources: sources(violation),
             is_accepted: false,
             whole: None,
@@ -149,7 +149,7 @@ impl Finding {
             let names = members.iter().map(|path| file_name(path));
             finding.details.insert(0, format!("in: {}", folded(names, 5)));
         }
-        if violation.is_excused() && violation.level != Level::Error {
+        if violation.has_hint() && violation.level != Level::Error {
             finding.excuse(violation);
         }
         violation.remarks.iter().for_each(|remark| finding.add(remark));
@@ -157,7 +157,7 @@ impl Finding {
     }
 
     fn excuse(&mut self, violation: &Violation) {
-        (self.excused, self.at_run_time, self.evidence) = (true, None, excuses(violation));
+        (self.excused, self.at_run_time) = (true, None);
         let fix = violation.subject.and_then(|subject| family_fix(subject, violation));
         self.help =
             fix.unwrap_or_else(|| "taken as deliberate; --strict makes it an error".to_owned());
@@ -227,6 +227,8 @@ impl Finding {
             at_run_time: None,
             evidence: Vec::new(),
             sources: Vec::new(),
+            is_doubtful: false,
+            may_be_deliberate: false,
             is_accepted: false,
             whole: None,
             excused: false,

@@ -1,52 +1,72 @@
-//! Judges what the loaders would do. Everything here is a pure function of inventories.
+//! Shows the support table to the rules, and words what they find as a [`Report`].
 //!
-//! Take `fatscope check libx.so --gpu H100`, where `add_one`'s source file was built for `sm_80` alone.
-//!
-//! 1. An [`Examination`] pairs each subject of the inventory with its [`Request`], as a `Case`.
-//! 2. An `Assessment` replays the loaders for `Gpu(sm_90)`. `add_one` fails with `NoImage`, which is
-//!    a *gap*. `intent` looks for [`Evidence`] that the gap is deliberate, and finds none.
-//! 3. A `Hearing` holds a case's assessments, with their gaps sorted by cause into *shortfalls*. It is
-//!    shown to each file of `rules`, and `partial_target` takes the shortfall as its own.
-//! 4. The rule yields a [`Violation`]: a [`Kind`], the goal, the kernels, and the policy line that
-//!    asked. There is no English in it yet, so a policy can lower, split or drop it by its facts.
-//! 5. [`Examination::report`] has each violation's rule word it, once, as a public [`Finding`].
-//!
-//! Rules also see the `Examination` as a whole, for what no single binary answers for, and each
-//! change that [`diff`] finds.
+//! [`Check::run`] gives the violations at their kinds' own levels. A policy lowers, splits or drops
+//! them, and [`Check::report`] has each one's rule word it, once, as a public [`Finding`].
 
-mod advice;
-mod assessment;
-mod case;
 mod causes;
-mod coverage;
-pub(crate) mod diff;
-mod embedded;
-mod examination;
+mod compare;
+mod doubtful;
 mod finding;
-mod fitting;
-mod hearing;
-mod intent;
-mod release;
 mod report;
-mod request;
-mod rule;
-mod rules;
-mod support;
 #[cfg(test)]
 mod tests;
-mod violation;
-mod wording;
 
-pub use coverage::{Cell, Coverage, CoverageRow, Support};
-pub(crate) use examination::{Demands, Examination, judge};
-pub use finding::{Finding, Level, Origin, Source};
-pub use intent::Excuse;
-pub(crate) use intent::{Evidence, stops_at_its_list};
+use std::collections::BTreeSet;
+
+pub(crate) use compare::compare;
+pub(crate) use doubtful::DoubtfulGap;
+pub use finding::{Finding, Origin, Source};
 pub use report::{ArtifactVerdict, Report, Verdict};
-pub(crate) use request::{Aim, Lines, Request};
-pub(crate) use rule::Kind;
-pub use rules::Rule;
-pub(crate) use rules::size_budget::{Budget, Measure};
-pub(crate) use rules::stale_waiver::Idle;
-pub(crate) use support::{Reach, reach, runs_on};
-pub(crate) use violation::{Affected, Remark, Violation};
+
+pub use super::kind::{Level, Rule};
+use super::rules::{self, Context, Demands, Violation};
+use super::support::{Columns, Support, Table, variant_notes};
+use crate::inventory::Problem;
+
+pub(crate) struct Check<'a> {
+    pub(crate) table: &'a Table<'a>,
+    pub(crate) demands: &'a Demands,
+}
+
+impl<'a> Check<'a> {
+    /// The violations, and a report that has all but findings.
+    pub(crate) fn run(&self) -> (Vec<Violation<'a>>, Report) {
+        let (table, columns) = (self.table, Columns::new(self.table));
+        let (mut violations, mut report) = (Vec::new(), Report::of_scan(table.inventory()));
+        report.coverage.columns = columns.names();
+        report.preamble.extend(variant_notes(table.inventory()));
+        let notes: BTreeSet<_> = table.requests.iter().flat_map(|it| it.driver_notes()).collect();
+        report.notes.extend(notes.into_iter().map(|message| Problem { path: Vec::new(), message }));
+        for row in &table.rows {
+            let context = Context::new(row, columns.entries(row));
+            let (found, notes) = rules::on_row(&context);
+            violations.extend(found);
+            report.notes.extend(notes);
+            let Some(cells) = columns.row(row, &context.entries) else { continue };
+            let is_unjudged =
+                cells.cells.iter().flatten().any(|it| it.support == Support::NotJudged);
+            if is_unjudged && row.request.asks() && table.is_complete() {
+                let message = "what a requested GPU would load from it was not read".to_owned();
+                report.problems.push(Problem { path: row.subject.path.clone(), message });
+            }
+            report.coverage.rows.push(cells);
+        }
+        violations.extend(rules::on_release(table, self.demands));
+        (violations, report)
+    }
+
+    /// Completes the report with the violations that stand. `policy` names the file that their
+    /// lines are in.
+    pub(crate) fn report(
+        &self,
+        mut report: Report,
+        violations: &[Violation],
+        policy: &str,
+    ) -> Report {
+        report.word(violations, self.table.inventory(), policy);
+        report.doubtful = doubtful::list(violations);
+        report.artifacts =
+            report::artifact_verdicts(self.table.inventory(), &report.problems, violations);
+        report
+    }
+}

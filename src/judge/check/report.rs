@@ -6,10 +6,12 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::causes::causes;
-use super::release::artifact_name;
-use super::{Coverage, Finding, Level, Violation};
+use super::{DoubtfulGap, Finding};
 use crate::arch::Target;
 use crate::inventory::{ArtifactId, ArtifactKind, Inventory, Problem};
+use crate::judge::kind::Level;
+use crate::judge::rules::Violation;
+use crate::judge::support::{Coverage, Support, artifact_name};
 
 /// The outcome of a check or diff.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -36,8 +38,10 @@ pub struct Report {
     pub coverage: Coverage,
     /// Each artifact that has device code, a finding or a problem. Empty for a diff.
     pub artifacts: Vec<ArtifactVerdict>,
-    /// Images were decoded only as far as their names, so damage further in would go unseen.
-    pub(crate) is_shallow: bool,
+    /// The gaps that fail a promise and may be deliberate.
+    pub(crate) doubtful: Vec<DoubtfulGap>,
+    /// The command that would accept the gaps among its errors.
+    pub(crate) init_command: Option<String>,
     pub(crate) excluded: Vec<Vec<String>>,
     /// How the request was read, a line each: "expecting sm_80, sm_90 (read as CMake architectures)".
     pub(crate) preamble: Vec<String>,
@@ -80,8 +84,19 @@ impl Report {
         Verdict::of(!self.problems.is_empty(), has_errors)
     }
 
+    /// Whether it fails on gaps that `init` could accept.
+    pub(crate) fn has_gaps_to_accept(&self) -> bool {
+        self.verdict() == Verdict::Fail
+            && self.findings.iter().any(|it| it.level == Level::Error && it.may_be_deliberate)
+    }
+
+    pub(crate) fn with_problem(mut self, problem: Problem) -> Self {
+        self.problems.push(problem);
+        self
+    }
+
     /// What a scan had to say, before anything is judged.
-    pub(super) fn of_scan(inventory: &Inventory) -> Self {
+    pub(crate) fn of_scan(inventory: &Inventory) -> Self {
         let unrecognised = inventory.unrecognised.iter().map(|argument| Problem {
             path: vec![argument.clone()],
             message: "neither a binary nor a package, so it was not checked".to_owned(),
@@ -94,7 +109,7 @@ impl Report {
         }
     }
 
-    /// Words violations of `inventory`, errors first. `policy` names the file that their lines are in.
+    /// Words violations of `inventory`, proved faults first. `policy` names the file that their lines are in.
     pub(super) fn word(&mut self, violations: &[Violation], inventory: &Inventory, policy: &str) {
         let word = |violation: &Violation| {
             let artifact = violation.artifact.map(|id| artifact_name(inventory, id));
@@ -105,15 +120,18 @@ impl Report {
             let whole = Arc::new(word(&whole));
             places.into_iter().for_each(|at| self.findings[at].whole = Some(Arc::clone(&whole)));
         }
-        self.findings.sort_by_key(|finding| finding.level);
+        self.findings.sort_by_key(|it| {
+            (it.level, it.is_doubtful, it.may_be_deliberate && it.level == Level::Error)
+        });
     }
 }
 
 pub(super) fn artifact_verdicts(
     inventory: &Inventory,
+    problems: &[Problem],
     violations: &[Violation],
 ) -> Vec<ArtifactVerdict> {
-    let unread = unread_artifacts(inventory);
+    let unread = unread_artifacts(inventory, problems);
     let errors = violations.iter().filter(|violation| violation.level == Level::Error);
     let failed: HashSet<_> = errors.filter_map(|violation| violation.artifact).collect();
     let mut shown: HashSet<_> = inventory.binaries.iter().filter_map(|it| it.artifact).collect();
@@ -131,8 +149,8 @@ pub(super) fn artifact_verdicts(
 }
 
 /// A problem belongs to its binary's artifact, or else to the innermost package around it.
-fn unread_artifacts(inventory: &Inventory) -> HashSet<ArtifactId> {
-    if inventory.problems.is_empty() {
+fn unread_artifacts(inventory: &Inventory, problems: &[Problem]) -> HashSet<ArtifactId> {
+    if problems.is_empty() {
         return HashSet::default();
     }
     let packages = inventory.artifacts.iter().map(|it| &it.path[..]).zip((0..).map(ArtifactId));
@@ -141,5 +159,5 @@ fn unread_artifacts(inventory: &Inventory) -> HashSet<ArtifactId> {
     let owner = |Problem { path, .. }: &Problem| {
         (1..=path.len()).rev().find_map(|length| owners.get(&path[..length]).copied())
     };
-    inventory.problems.iter().filter_map(owner).collect()
+    problems.iter().filter_map(owner).collect()
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 
 use crate::arch::{Driver, Gpu};
-use crate::judge::check::{Rule, Violation};
+use crate::judge::check::Rule;
+use crate::judge::rules::Violation;
 
 /// The gravest first: a newer driver is no use where code is missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

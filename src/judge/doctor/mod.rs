@@ -1,22 +1,21 @@
 //! Tells someone who built nothing which installed distribution will not run on a machine.
 //!
-//! The verdicts are those of `check`. This module sorts them by distribution, and keeps what a user
-//! can act on: gaps that look deliberate and advice for builders are dropped.
+//! Each state is read from the support table. The errors of a lenient `check` say who is to blame, so
+//! a gap that looks deliberate leaves a distribution partial.
 
 mod alternatives;
 pub(crate) mod environment;
 mod failure;
 pub(crate) mod symptoms;
 
-use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::arch::{Gpu, Vendor};
-use crate::inventory::{Artifact, ArtifactId, Inventory, Problem};
-use crate::judge::check::{
-    Demands, Examination, Level, Report, Request, Rule, Verdict, Violation, reach,
-};
-use crate::judge::loader::{Goal, Subject};
+use crate::inventory::{Artifact, ArtifactId, Problem};
+use crate::judge::check::{Check, Level, Verdict};
+use crate::judge::loader::Goal;
+use crate::judge::rules::{Demands, Violation};
+use crate::judge::support::{Facts, Request, Row, Summary, Support, Table};
 use crate::read::machine::Machine;
 pub(crate) use failure::{Cause, Failure};
 
@@ -57,165 +56,95 @@ pub(crate) enum State {
     Unused,
     Native,
     Jit,
+    /// Some of it does not work, and nothing shows that to be a fault.
+    Partial,
     /// Some of it could not be read.
     Unread,
     Fails,
 }
 
-/// What the examination says of one artifact.
-#[derive(Default)]
-struct Chart<'a> {
-    subjects: Vec<&'a Subject<'a>>,
-    violations: Vec<&'a Violation<'a>>,
-}
-
-/// The inventory must be read to `Depth::Host`.
-pub(crate) fn diagnose(inventory: &Inventory, mut machine: Machine) -> Diagnosis {
+pub(crate) fn diagnose(facts: &Facts, mut machine: Machine) -> Diagnosis {
     machine.gpus.sort_by_key(|gpu| gpu.arch);
     machine.gpus.dedup_by_key(|gpu| gpu.arch);
-    let request = Request {
-        gpus: machine.gpus.clone(),
-        drivers: machine.drivers.clone(),
-        ..Request::default()
-    };
-    let demands = Demands::default();
-    let examination = Examination::new(inventory, request, |_| None, &demands);
-    let (violations, report) = examination.hear();
-    let report = examination.report(report, &[], "");
-
-    let mut charts = HashMap::<_, Chart>::default();
-    for subject in examination.subjects() {
-        charts.entry(subject.artifact()).or_default().subjects.push(subject);
-    }
-    for violation in violations.iter().filter(|it| it.subject.is_some()) {
-        charts.entry(violation.artifact).or_default().violations.push(violation);
-    }
-    let ward = Ward::new(inventory, &machine, &report);
-    let mut distributions = Vec::new();
-    for (id, artifact) in (0..).map(ArtifactId).zip(&inventory.artifacts) {
-        let chart = charts.remove(&Some(id)).unwrap_or_default();
-        distributions.extend(ward.distribution(id, artifact, &chart));
-    }
+    let (gpus, drivers) = (machine.gpus.clone(), machine.drivers.clone());
+    let request = Request { gpus, drivers, strict: Some(false), ..Request::default() };
+    let (table, demands) = (Table::new(facts, request, |_| None), Demands::default());
+    let (mut errors, _) = Check { table: &table, demands: &demands }.run();
+    errors.retain(|it| it.level == Level::Error && it.row.is_some());
+    let artifacts = (0..).map(ArtifactId).zip(&facts.artifacts);
+    let judge = |(id, artifact)| distribution(&table, id, artifact, &machine.gpus, &errors);
+    let mut distributions: Vec<_> = artifacts.filter_map(judge).collect();
     distributions.sort_by(|a, b| a.name.cmp(&b.name));
     fail_if_none_is_used(&mut distributions, &machine.gpus);
-    Diagnosis { machine, distributions, problems: inventory.problems.clone() }
+    Diagnosis { machine, distributions, problems: facts.problems.clone() }
 }
 
-/// What every distribution is judged with.
-struct Ward<'a> {
-    inventory: &'a Inventory,
-    machine: &'a Machine,
-    /// By each subject's path, how many kernels it has for each GPU; `None` where it is not asked.
-    kernels: HashMap<&'a [String], Vec<Option<usize>>>,
-    unread: Vec<&'a [String]>,
-}
-
-impl<'a> Ward<'a> {
-    fn new(inventory: &'a Inventory, machine: &'a Machine, report: &'a Report) -> Self {
-        let mut kernels = HashMap::default();
-        for row in &report.coverage.rows {
-            let counts = row.cells.iter().map(|cell| cell.as_ref().map(|cell| cell.kernels));
-            kernels.insert(&row.path[..], counts.collect());
-        }
-        let unread = report.artifacts.iter().filter(|it| it.verdict == Verdict::Incomplete);
-        Self { inventory, machine, kernels, unread: unread.map(|it| &it.path[..]).collect() }
-    }
-
-    fn distribution(
-        &self,
-        id: ArtifactId,
-        artifact: &Artifact,
-        chart: &Chart,
-    ) -> Option<Distribution> {
-        let is_unread = self.unread.contains(&&artifact.path[..]);
-        let (mut states, mut failures) = (Vec::new(), Vec::new());
-        for (column, gpu) in self.machine.gpus.iter().enumerate() {
-            let errors = self.errors(chart, column);
-            let state = if !errors.is_empty() {
-                State::Fails
-            } else if is_unread {
-                State::Unread
-            } else {
-                self.route(chart, column)
-            };
-            states.push(state);
-            let all: usize = chart.subjects.iter().filter_map(|it| self.kernels(it, column)).sum();
-            let lost: usize = errors.iter().map(|error| error.names().len().max(1)).sum();
-            failures.extend(failure::from_errors(&errors, gpu, 2 * lost < all));
-        }
-        let (vendors, state) = (vendors(chart), states.iter().copied().max()?);
-        if vendors.is_empty() && state == State::Unused {
-            return None;
-        }
-        let lacks_code = |it: &&Failure| !matches!(it.cause, Cause::Driver(_));
-        let lacking: Vec<_> =
-            failures.iter().filter(lacks_code).map(|it| it.gpu.arch.vendor()).collect();
-        Some(Distribution {
-            name: artifact.project.clone().unwrap_or_else(|| artifact.path.join("/")),
-            version: artifact.version.clone(),
-            path: artifact.path.clone(),
-            state,
-            states,
-            vendors,
-            failures,
-            supports: self.supported(id, &lacking),
-        })
-    }
-
-    fn kernels(&self, subject: &Subject, column: usize) -> Option<usize> {
-        self.kernels.get(&subject.path[..])?.get(column).copied()?
-    }
-
-    /// The violations that concern one GPU. Those that name none concern any that the subject is for.
-    fn on_gpu<'v>(&self, chart: &Chart<'v>, column: usize) -> Vec<&'v Violation<'v>> {
-        let goal = Goal::Gpu(self.machine.gpus[column].arch);
-        let is_for_it = |it: &Subject| it.targets.is_empty() || self.kernels(it, column).is_some();
-        let concerns = |violation: &&Violation| {
-            violation.goals().any(|own| own == goal)
-                || (violation.aims.is_empty() && violation.subject.is_some_and(is_for_it))
+fn distribution<'a>(
+    table: &'a Table<'a>,
+    id: ArtifactId,
+    artifact: &Artifact,
+    gpus: &[Gpu],
+    errors: &[Violation],
+) -> Option<Distribution> {
+    let rows: Vec<_> = table.rows_of(Some(id)).collect();
+    let (mut states, mut failures) = (Vec::new(), Vec::new());
+    for gpu in gpus {
+        let goal = Goal::Gpu(gpu.arch);
+        let is_about = |error: &Violation, row: &Row| {
+            error.row.is_some_and(|own| std::ptr::eq(&own.subject.path, &row.subject.path))
+                && if error.goals.is_empty() {
+                    row.answers_for(goal)
+                } else {
+                    error.goals.contains(&goal)
+                }
         };
-        chart.violations.iter().copied().filter(concerns).collect()
+        let is_at_fault = |row: &Row| errors.iter().any(|error| is_about(error, row));
+        let is_replaced = |row: &Row| {
+            let mut working = rows.iter().filter(|it| it.answers_for(goal) && !is_at_fault(it));
+            is_at_fault(row) && working.any(|it| alternatives::replaces(&it.subject, &row.subject))
+        };
+        let loaded: Vec<_> = rows.iter().copied().filter(|row| !is_replaced(row)).collect();
+        let errors =
+            Vec::from_iter(errors.iter().filter(|it| loaded.iter().any(|row| is_about(it, row))));
+        let tally = Summary::of(loaded, gpu).map(|summary| summary.tally);
+        states.push(match tally.map(|tally| tally.support) {
+            _ if !errors.is_empty() => State::Fails,
+            None => State::Unused,
+            Some(Support::Native) => State::Native,
+            Some(Support::Jit) => State::Jit,
+            Some(Support::Partial | Support::Missing) => State::Partial,
+            Some(Support::NotJudged) => State::Unread,
+        });
+        let mostly_runs = tally.is_some_and(|it| 2 * it.launching > it.kernels);
+        failures.extend(failure::from_errors(&errors, gpu, mostly_runs));
     }
-
-    fn errors<'v>(&self, chart: &Chart<'v>, column: usize) -> Vec<&'v Violation<'v>> {
-        let mut errors = self.on_gpu(chart, column);
-        errors.retain(|violation| violation.level == Level::Error);
-        let is_at_fault = |subject: &Subject| errors.iter().any(|it| it.path == subject.path);
-        let mut working = chart.subjects.clone();
-        working.retain(|subject| self.kernels(subject, column).is_some() && !is_at_fault(subject));
-        let is_replaced =
-            |it: &Subject| working.iter().any(|other| alternatives::replaces(other, it));
-        errors.retain(|violation| !violation.subject.is_some_and(is_replaced));
-        errors
+    let (vendors, state) = (vendors(&rows), states.iter().copied().max()?);
+    if vendors.is_empty() && state == State::Unused {
+        return None;
     }
-
-    /// One probe kernel among thousands, as in cuBLAS, makes nobody wait.
-    fn route(&self, chart: &Chart, column: usize) -> State {
-        let counts = chart.subjects.iter().filter_map(|subject| self.kernels(subject, column));
-        let Some(kernels) = counts.reduce(usize::saturating_add) else { return State::Unused };
-        let by_jit =
-            self.on_gpu(chart, column).into_iter().filter(|it| it.kind.rule == Rule::JitOnly);
-        let compiled: usize = by_jit.map(|violation| violation.names().len().max(1)).sum();
-        if compiled * 100 > kernels { State::Jit } else { State::Native }
-    }
-
-    /// The GPUs of these vendors that an artifact runs on, and that this machine could take.
-    fn supported(&self, id: ArtifactId, vendors: &[Vendor]) -> Vec<Gpu> {
-        if vendors.is_empty() {
-            return Vec::new();
-        }
-        let is_arm = self.machine.gpus.iter().any(Gpu::is_arm_only);
-        let mut gpus: Vec<_> =
-            reach(self.inventory, Some(id)).into_iter().map(|it| it.gpu).collect();
-        gpus.retain(|gpu| vendors.contains(&gpu.arch.vendor()) && (is_arm || !gpu.is_arm_only()));
-        gpus
-    }
+    let lacks_code = |it: &&Failure| !matches!(it.cause, Cause::Driver(_));
+    let lacking: Vec<_> =
+        failures.iter().filter(lacks_code).map(|it| it.gpu.arch.vendor()).collect();
+    let is_arm = gpus.iter().any(Gpu::is_arm_only);
+    let all = if lacking.is_empty() { Vec::new() } else { table.runs_on(Some(id)) };
+    let mut supports: Vec<_> =
+        all.into_iter().filter(|it| it.tally.support <= Support::Jit).map(|it| it.gpu).collect();
+    supports.retain(|gpu| lacking.contains(&gpu.arch.vendor()) && (is_arm || !gpu.is_arm_only()));
+    Some(Distribution {
+        name: artifact.project.clone().unwrap_or_else(|| artifact.path.join("/")),
+        version: artifact.version.clone(),
+        path: artifact.path.clone(),
+        state,
+        states,
+        vendors,
+        failures,
+        supports,
+    })
 }
 
-fn vendors(chart: &Chart) -> Vec<Vendor> {
-    let with_kernels = chart.subjects.iter().filter(|subject| !subject.is_device_library);
+fn vendors(rows: &[&Row]) -> Vec<Vendor> {
     let mut vendors = Vec::new();
-    for subject in with_kernels {
+    for subject in rows.iter().map(|row| &row.subject).filter(|it| !it.is_device_library) {
         let external = subject.kpack_targets().unwrap_or_default();
         let own = subject.modules.iter().flat_map(|module| module.images()).map(|it| it.vendor);
         vendors.extend(own.chain(external.iter().map(|target| target.vendor())));

@@ -1,30 +1,30 @@
 //! The CUDA driver's choice within a fat binary, as recorded on hardware.
 
-use super::{Demand, Fit, Route};
+use super::{Demand, Fit, Launch};
 use crate::arch::{Driver, NvArch, Suffix, Target, Version};
 use crate::inventory::{Codec, Image, Kind, Unit};
 
 /// Cubin before PTX, then the highest architecture, then `a` before plain.
 pub(super) fn fit(image: &Image, gpu: u32) -> Option<Fit> {
-    let (arch, route) = match (image.target, image.kind) {
-        (Target::Sm(arch), Kind::Cubin) if cubin_runs(image, arch, gpu) => (arch, Route::Native),
+    let (arch, launch) = match (image.target, image.kind) {
+        (Target::Sm(arch), Kind::Cubin) if cubin_runs(image, arch, gpu) => (arch, Launch::Native),
         (Target::Compute(arch), Kind::Ptx | Kind::TileIr) if arch.ptx_runs_on(gpu) => {
-            (arch, Route::Jit)
+            (arch, Launch::Jit)
         }
         (_, Kind::Cubin | Kind::Ptx | Kind::TileIr) => return None,
         (Target::Sm(arch) | Target::Compute(arch) | Target::Lto(arch), _) => {
-            (arch.cubin_runs_on(gpu).then_some(arch)?, Route::Link)
+            (arch.cubin_runs_on(gpu).then_some(arch)?, Launch::OnceLinked)
         }
         _ => return None,
     };
     let distance = (gpu - arch.number).saturating_mul(3);
-    Some(Fit::new(route, distance.saturating_add(Suffix::Exact as u32 - arch.suffix as u32)))
+    Some(Fit::new(launch, distance.saturating_add(Suffix::Exact as u32 - arch.suffix as u32)))
 }
 
 /// The place among a unit's images of the one that the driver loads.
 pub(super) fn choice(unit: &Unit, gpu: u32) -> Option<usize> {
     let fits = unit.images.iter().zip(0..).filter_map(|(image, at)| Some((fit(image, gpu)?, at)));
-    fits.filter(|(fit, _)| fit.route != Route::Link).min().map(|(_, at)| at)
+    fits.filter(|(fit, _)| fit.launch != Launch::OnceLinked).min().map(|(_, at)| at)
 }
 
 fn cubin_runs(image: &Image, arch: NvArch, gpu: u32) -> bool {

@@ -4,7 +4,7 @@
 //! it to the driver, which chooses among that descriptor's images. [`fit`] says how an image would
 //! fare if it were reached, and [`picked`] corrects for the backends that pick without looking.
 
-use super::{Cause, Fit, Module, Refusal, Route, Slot, Subject, cuda, hip, intel};
+use super::{Cause, Fit, Launch, Module, Refusal, Slot, Subject, cuda, hip, intel};
 use crate::arch::{IntelIp, Target, Vendor};
 use crate::inventory::{Image, Kind, Naming, Runtime};
 
@@ -12,9 +12,9 @@ use crate::inventory::{Image, Kind, Naming, Runtime};
 pub(super) fn fit(image: &Image, gpu: Target) -> Option<Fit> {
     match (gpu, image.target) {
         // The link step makes PTX as well as a cubin.
-        (Target::Sm(gpu), Target::Sm(arch)) if image.kind == Kind::Bitcode => {
-            arch.ptx_runs_on(gpu.number).then(|| Fit::new(Route::Link, gpu.number - arch.number))
-        }
+        (Target::Sm(gpu), Target::Sm(arch)) if image.kind == Kind::Bitcode => arch
+            .ptx_runs_on(gpu.number)
+            .then(|| Fit::new(Launch::OnceLinked, gpu.number - arch.number)),
         (Target::Sm(gpu), _) => cuda::fit(image, gpu.number),
         (Target::Gfx(gpu), _) => hip::fit(image, gpu),
         (Target::IntelGpu(gpu), _) if alias_admits(image, gpu) => intel::fit(image, gpu),

@@ -1,30 +1,30 @@
 //! Which images are what `--expect` asked the compiler for.
 
-use super::{Fit, Route, openmp};
+use super::{Fit, Launch, openmp};
 use crate::arch::{Selector, Target};
 use crate::inventory::{Image, Kind, Runtime};
 use crate::judge::loader::Module;
 
 pub(super) fn fit(module: &Module, image: &Image, expected: Target) -> Option<Fit> {
-    let route = match image.kind {
+    let launch = match image.kind {
         // Asking for IR by name is asking for something that does not load.
-        Kind::LtoIr if image.target == expected => Route::Native,
-        Kind::Bitcode if image.target == Target::Generic => Route::Jit,
+        Kind::LtoIr if image.target == expected => Launch::Native,
+        Kind::Bitcode if image.target == Target::Generic => Launch::Jit,
         _ if module.runtime == Runtime::OpenMp && openmp::compiles(image, module.binary.format) => {
-            Route::Jit
+            Launch::Jit
         }
-        Kind::LtoIr | Kind::Bitcode | Kind::Unknown => Route::Link,
-        Kind::CodeObject if image.unlinked => Route::Link,
-        Kind::Ptx | Kind::TileIr | Kind::Spirv => Route::Jit,
+        Kind::LtoIr | Kind::Bitcode | Kind::Unknown => Launch::OnceLinked,
+        Kind::CodeObject if image.unlinked => Launch::OnceLinked,
+        Kind::Ptx | Kind::TileIr | Kind::Spirv => Launch::Jit,
         Kind::Cubin | Kind::CodeObject | Kind::Zebin | Kind::PatchTokens | Kind::Cpu => {
-            Route::Native
+            Launch::Native
         }
     };
     // Asked for `sm_80`, AdaptiveCpp's explicit multipass flow builds only that PTX.
     let is_all_it_builds = module.runtime == Runtime::AdaptiveCpp
         && matches!((expected, image.target), (Target::Sm(asked), Target::Compute(arch)) if asked == arch);
     (is_all_it_builds || meets(image, expected))
-        .then(|| Fit::new(route, u32::from(image.target != expected)))
+        .then(|| Fit::new(launch, u32::from(image.target != expected)))
 }
 
 pub(crate) fn meets(image: &Image, expected: Target) -> bool {

@@ -1,5 +1,7 @@
 //! What a subject is asked for.
 
+use std::fmt;
+
 use super::distinct_targets;
 use crate::arch::{Gpu, NVIDIA_ARCHITECTURES, NvArch, Target, Vendor};
 use crate::inventory::{Binary, Inventory};
@@ -33,6 +35,21 @@ impl Goal {
     /// The same kind of goal, for another target.
     pub(crate) fn with(self, target: Target) -> Self {
         if self.is_image() { Self::Image(target) } else { Self::Gpu(target) }
+    }
+
+    /// With the product's name if it is one of `gpus`, as in `H100 (sm_90)`.
+    pub(crate) fn label(self, gpus: &[Gpu]) -> String {
+        let gpu = gpus.iter().find(|gpu| Self::Gpu(gpu.arch) == self);
+        gpu.map_or_else(|| self.to_string(), Gpu::to_string)
+    }
+}
+
+impl fmt::Display for Goal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.target() {
+            Some(target) => target.fmt(f),
+            None => f.write_str("future NVIDIA GPUs"),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! HIP's choice within an offload bundle, after `hip_fatbin.cpp` in ROCm's CLR.
 
-use super::{Demand, Fit, Route};
+use super::{Demand, Fit, Launch};
 use crate::arch::{AmdId, Driver, Mode, RocmRefusal, Target, Version};
 use crate::inventory::{Image, Kind, ModeBits};
 
@@ -9,10 +9,13 @@ pub(super) fn fit(image: &Image, gpu: AmdId) -> Option<Fit> {
     match image.target {
         Target::Gfx(id) => {
             let linked = image.kind == Kind::CodeObject && !image.unlinked;
-            Some(Fit::new(if linked { Route::Native } else { Route::Link }, distance(id, gpu)?))
+            Some(Fit::new(
+                if linked { Launch::Native } else { Launch::OnceLinked },
+                distance(id, gpu)?,
+            ))
         }
-        Target::AmdSpirv if image.kind == Kind::Spirv => Some(Fit::new(Route::Jit, 0)),
-        Target::AmdSpirv => Some(Fit::new(Route::Link, 2)),
+        Target::AmdSpirv if image.kind == Kind::Spirv => Some(Fit::new(Launch::Jit, 0)),
+        Target::AmdSpirv => Some(Fit::new(Launch::OnceLinked, 2)),
         _ => None,
     }
 }

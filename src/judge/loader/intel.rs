@@ -1,6 +1,6 @@
 //! What Intel's GPU driver does with an image, through Level Zero or OpenCL.
 
-use super::{Fit, Refusal, Route};
+use super::{Fit, Launch, Refusal};
 use crate::arch::{IntelIp, Target};
 use crate::inventory::{Image, Kind, Naming};
 
@@ -10,18 +10,19 @@ const FIRST_WITHOUT_PATCH_TOKENS: u16 = 12;
 /// Machine code before SPIR-V.
 pub(super) fn fit(image: &Image, gpu: IntelIp) -> Option<Fit> {
     let is_ir = matches!(image.kind, Kind::Bitcode | Kind::Unknown);
-    let fit = |route, distance| Fit::new(if is_ir { Route::Link } else { route }, distance);
-    let compiled = image.ir_fallback.then(|| fit(Route::Jit, 3));
+    let fit =
+        |launch, distance| Fit::new(if is_ir { Launch::OnceLinked } else { launch }, distance);
+    let compiled = image.ir_fallback.then(|| fit(Launch::Jit, 3));
     match image.target {
-        Target::Spir64 => Some(fit(Route::Jit, 2)),
+        Target::Spir64 => Some(fit(Launch::Jit, 2)),
         Target::IntelGpu(built) if is_found(image, built, gpu) => {
             match refusal(image, built, gpu) {
-                None => Some(fit(Route::Native, u32::from(built != gpu))),
+                None => Some(fit(Launch::Native, u32::from(built != gpu))),
                 Some(refusal) => compiled.or(Some(Fit::refused(refusal))),
             }
         }
         // Its devices are named at link time.
-        Target::Spir64Gen if image.kind == Kind::Bitcode => Some(Fit::new(Route::Link, 1)),
+        Target::Spir64Gen if image.kind == Kind::Bitcode => Some(Fit::new(Launch::OnceLinked, 1)),
         Target::IntelGpu(_) | Target::Spir64Gen => compiled,
         _ => None,
     }

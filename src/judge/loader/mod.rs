@@ -1,4 +1,4 @@
-//! What each runtime would load on a GPU. Nothing here judges, and nothing is worded.
+//! What each runtime would load on a GPU. Nothing here knows what was promised.
 //!
 //! Take a library of two CUDA source files, the second built with an older list:
 //!
@@ -20,56 +20,52 @@
 //! slot 3  scale    Fails(NoImage)
 //! ```
 //!
-//! Each runtime's file says only how well one image fits one GPU; `replay` does the choosing.
-//! Host facts are not needed, so all of this works on a saved inventory too.
+//! Each runtime's file says only how well one image fits one GPU, and `replay` does the choosing. A
+//! kernel that has its image can still fail: `stubs` finds the bodies that were compiled out, and
+//! each file of [`faults`] one way in which the host or the link loses code.
 
 mod adaptivecpp;
 mod cuda;
 pub(crate) mod device_link;
 pub(crate) mod dpcpp;
 pub(crate) mod expected;
-mod fate;
+pub(crate) mod faults;
 mod goal;
 pub(crate) mod hip;
 mod intel;
+mod launch;
+mod linked_hip;
 mod openmp;
 mod process;
 mod replay;
+mod stubs;
 mod subject;
 
-pub(crate) use fate::*;
+pub(crate) use faults::Fault;
 pub(crate) use goal::{Goal, nvidia_arch, probes};
+pub(crate) use launch::*;
 pub(crate) use process::{Processes, is_sycl};
-pub(crate) use replay::{Outcome, Outcomes, replay, replay_without};
+pub(crate) use replay::{Outcome, Outcomes, replay};
 pub(crate) use subject::*;
 
 use crate::arch::{Driver, Vendor};
 use crate::inventory::{Image, KernelId, Kind, Runtime};
 
-/// How an image becomes running code, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Route {
-    Native,
-    Jit,
-    Link,
-    /// It would suit, and is reported only if nothing else does.
-    Refused(Refusal),
-}
-
-/// How well an image suits a GPU. The least wins, and the first in the file on a tie.
+/// How well an image suits a GPU. The least wins, and the first in the file on a tie, so one that is
+/// refused is reported only if nothing else suits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Fit {
-    route: Route,
+    launch: Launch,
     distance: u32,
 }
 
 impl Fit {
-    fn new(route: Route, distance: u32) -> Self {
-        Self { route, distance }
+    fn new(launch: Launch, distance: u32) -> Self {
+        Self { launch, distance }
     }
 
     fn refused(refusal: Refusal) -> Self {
-        Self::new(Route::Refused(refusal), 0)
+        Self::new(Launch::Fails(Cause::Refused(refusal)), 0)
     }
 }
 
@@ -84,7 +80,7 @@ pub(crate) fn floor(image: &Image) -> Option<(Driver, Demand)> {
 
 /// The oldest driver that loads every image chosen.
 pub(crate) fn oldest_driver<'a>(outcomes: impl Iterator<Item = Outcome<'a>>) -> Option<Driver> {
-    let chosen = outcomes.filter(|outcome| outcome.fate <= Fate::Fails(Cause::DriverTooOld));
+    let chosen = outcomes.filter(|outcome| outcome.launch.has_image());
     let images = without_repeats(chosen.filter_map(|outcome| outcome.image));
     images.filter_map(floor).map(|(driver, _)| driver).max()
 }

@@ -1,6 +1,6 @@
 //! The choice of LLVM's offload runtime, after its plugin manager. GCC's images fit the same rules.
 
-use super::{Fit, Refusal, Route, dpcpp, hip};
+use super::{Fit, Launch, Refusal, dpcpp, hip};
 use crate::arch::{Target, Version};
 use crate::inventory::{Binary, Format, Image, Kind};
 
@@ -11,14 +11,14 @@ const FIRST_WITHOUT_V4: u16 = 21;
 pub(super) fn fit(image: &Image, host: &Binary, gpu: Target) -> Option<Fit> {
     if compiles(image, host.format) {
         // The plugins compare only the triple, and compile for the device they find.
-        return (image.vendor == gpu.vendor()).then_some(Fit::new(Route::Jit, 0));
+        return (image.vendor == gpu.vendor()).then_some(Fit::new(Launch::Jit, 0));
     }
     let fit = dpcpp::fit(image, gpu)?;
     let is_old = hip::code_object_version(image).is_some_and(|version| version < 5);
     if is_old && runtime_release(host).is_some_and(|release| release >= FIRST_WITHOUT_V4) {
         return Some(Fit::refused(Refusal::OldOpenMpImage));
     }
-    Some(Fit::new(fit.route, 0))
+    Some(Fit::new(fit.launch, 0))
 }
 
 /// libomptarget has the LLVM release in its name, so a binary runs with no other.

@@ -8,12 +8,14 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::dpcpp;
-use crate::arch::Target;
+use super::{dpcpp, linked_hip};
+use crate::arch::{Target, Version};
 use crate::inventory::{Binary, Format, HostKernels, Image, Inventory, Runtime, SymbolDigest};
 
 pub(crate) struct Processes<'a> {
-    binaries: &'a [Binary],
+    pub(crate) inventory: &'a Inventory,
+    /// The newest ROCm release for the files that link none themselves, and that the others load.
+    pub(super) newest_hip: Version,
     loaded_by: Vec<Vec<usize>>,
     /// The programs, and all that they load.
     in_programs: HashSet<usize>,
@@ -30,7 +32,8 @@ impl<'a> Processes<'a> {
         }
         let programs = (0..binaries.len()).filter(|&at| binaries[at].format == Format::Program);
         let in_programs = reach(programs, |at| &binaries[at].loads).collect();
-        Self { binaries, loaded_by, in_programs, sycl_kernels: RefCell::default() }
+        let newest_hip = linked_hip::newest(binaries.iter()).unwrap_or(linked_hip::NEWEST);
+        Self { inventory, newest_hip, loaded_by, in_programs, sycl_kernels: RefCell::default() }
     }
 
     pub(super) fn is_in_program(&self, index: usize) -> bool {
@@ -45,13 +48,13 @@ impl<'a> Processes<'a> {
                 .flat_map(|image| image.kernels.known())
                 .map(|&kernel| SymbolDigest::of(binary.name(kernel).as_bytes()))
         };
-        let find = || Rc::new(self.binaries.iter().flat_map(of).collect());
+        let find = || Rc::new(self.inventory.binaries.iter().flat_map(of).collect());
         Rc::clone(self.sycl_kernels.borrow_mut().entry(gpu).or_insert_with(find))
     }
 
     /// The binaries that load one, directly or not, the nearest first.
     pub(crate) fn loaders(&self, index: usize) -> impl Iterator<Item = &'a Binary> {
-        reach([index], |at| &self.loaded_by[at]).skip(1).map(|at| &self.binaries[at])
+        reach([index], |at| &self.loaded_by[at]).skip(1).map(|at| &self.inventory.binaries[at])
     }
 
     /// The places in the inventory of some binaries and of all that they load.
@@ -59,13 +62,13 @@ impl<'a> Processes<'a> {
         &self,
         starts: impl IntoIterator<Item = usize>,
     ) -> impl Iterator<Item = usize> {
-        reach(starts, |at| &self.binaries[at].loads)
+        reach(starts, |at| &self.inventory.binaries[at].loads)
     }
 
     /// What a binary loads, what loads it, and what those load in turn.
     pub(crate) fn peers(&self, index: usize) -> impl Iterator<Item = &'a Binary> {
         let all = self.with_libraries(reach([index], |at| &self.loaded_by[at]));
-        all.filter(move |&at| at != index).map(|at| &self.binaries[at])
+        all.filter(move |&at| at != index).map(|at| &self.inventory.binaries[at])
     }
 }
 

@@ -4,47 +4,49 @@ use typed_index_collections::TiVec;
 
 use super::goal::next_generation;
 use super::process::sycl_images;
-use super::{Cause, Fate, Fit, Goal, Module, Refusal, Route, Slot, Standing, Subject};
-use super::{adaptivecpp, cuda, device_link, dpcpp, expected, floor, hip, openmp};
+use super::{Cause, Fault, Fit, Goal, Launch, Module, Refusal, Slot, Standing, Subject};
+use super::{adaptivecpp, cuda, dpcpp, expected, faults, floor, hip, openmp};
 use crate::arch::{Driver, Target};
 use crate::inventory::{Format, Image, Kernels, Kind, Runtime, SymbolDigest};
 
 /// What becomes of one kernel of one module.
 #[derive(Clone, Copy)]
 pub(crate) struct Outcome<'a> {
-    pub(crate) fate: Fate,
+    pub(crate) launch: Launch,
     /// The image it was taken from or looked for in.
     pub(crate) image: Option<&'a Image>,
 }
 
-const NO_IMAGE: Outcome = Outcome { fate: Fate::Fails(Cause::NoImage), image: None };
+const NO_IMAGE: Outcome = Outcome { launch: Launch::Fails(Cause::NoImage), image: None };
 
 pub(crate) type Outcomes<'a> = TiVec<Slot, Outcome<'a>>;
 
-/// A vendor with no driver in `drivers` has its newest.
-pub(crate) fn replay<'a>(subject: &Subject<'a>, goal: Goal, drivers: &[Driver]) -> Outcomes<'a> {
-    replay_without(subject, goal, drivers, &|_| false)
-}
-
-/// As if some images had not been built.
-pub(crate) fn replay_without<'a>(
+/// What becomes of each kernel, and the faults that are particular to the goal. With no `driver`,
+/// the vendor's newest is taken. `is_left_out` picks images to treat as if they had not been built.
+pub(crate) fn replay<'a>(
     subject: &Subject<'a>,
     goal: Goal,
-    drivers: &[Driver],
+    driver: Option<Driver>,
     is_left_out: &dyn Fn(&Image) -> bool,
-) -> Outcomes<'a> {
-    let driver = drivers.iter().copied().filter(|it| it.vendor() == goal.vendor()).min();
+) -> (Outcomes<'a>, Vec<Fault<'a>>) {
     let run =
         |target| Replay { subject, target, is_gpu: !goal.is_image(), driver, is_left_out }.run();
     let target = goal.target().unwrap_or_else(|| next_generation(&subject.targets));
-    let Target::Gfx(gpu) = target else { return run(target) };
-    let modes = hip::modes(gpu, &subject.targets).into_iter();
-    modes.map(|mode| run(Target::Gfx(mode))).reduce(worse_of_each).unwrap_or_else(|| run(target))
+    let modes =
+        if let Target::Gfx(gpu) = target { hip::modes(gpu, &subject.targets) } else { Vec::new() };
+    let in_modes = modes.into_iter().map(|mode| run(Target::Gfx(mode))).reduce(worse_of_each);
+    let mut outcomes = in_modes.unwrap_or_else(|| run(target));
+    let faults = faults::on_goal(subject, goal.with(target), &outcomes);
+    for &slot in subject.faults.iter().chain(&faults).flat_map(|fault| &fault.slots) {
+        let Outcome { launch, .. } = &mut outcomes[slot];
+        *launch = Launch::Fails(Cause::Fault).max(*launch);
+    }
+    (outcomes, faults)
 }
 
 fn worse_of_each<'a>(mut all: Outcomes<'a>, next: Outcomes<'a>) -> Outcomes<'a> {
     for (worst, outcome) in all.iter_mut().zip(next) {
-        if outcome.fate > worst.fate {
+        if outcome.launch > worst.launch {
             *worst = outcome;
         }
     }
@@ -73,9 +75,9 @@ impl<'a> Replay<'_, 'a> {
             if self.is_gpu && module.runtime == Runtime::Sycl {
                 self.follow_descriptors(module, &mut outcomes);
             }
-            self.check_device_link(module, &mut outcomes);
         }
         self.follow_shared_templates(&mut outcomes);
+        self.subject.stubs.mark(&mut outcomes);
         self.share_by_name(&mut outcomes);
         if self.is_gpu {
             self.look_up_in_process(&mut outcomes);
@@ -100,7 +102,7 @@ impl<'a> Replay<'_, 'a> {
     fn pick(&self, module: &Module<'a>, picks: &mut Picks<'a>) {
         picks.clear();
         self.pick_among(module, module.images(), picks);
-        if picks.iter().all(|(fit, _)| fit.route == Route::Link) {
+        if picks.iter().all(|(fit, _)| fit.launch == Launch::OnceLinked) {
             // The driver links again, from those relocatable copies that have something.
             for copy in &module.copies {
                 self.pick_among(module, copy.images.iter(), picks);
@@ -145,12 +147,12 @@ impl<'a> Replay<'_, 'a> {
     fn mark_refused_by_hip(&self, module: &Module, picks: &mut [(Fit, &Image)]) {
         let through_hip = self.is_gpu && module.runtime != Runtime::OpenMp;
         let (Target::Gfx(gpu), true) = (self.target, through_hip) else { return };
-        let release = self.driver.and_then(Driver::rocm_release);
-        let bundle_has_generic = release.is_some()
-            && module.runtime == Runtime::Hip
-            && module.images().any(hip::is_generic);
+        let release =
+            Some(self.driver.and_then(Driver::rocm_release).unwrap_or(self.subject.newest_hip));
+        let bundle_has_generic =
+            module.runtime == Runtime::Hip && module.images().any(hip::is_generic);
         let load = hip::Load { gpu, release, bundle_has_generic };
-        for (fit, image) in picks.iter_mut().filter(|(fit, _)| fit.route != Route::Link) {
+        for (fit, image) in picks.iter_mut().filter(|(fit, _)| fit.launch != Launch::OnceLinked) {
             if let Some(refusal) = load.refusal(image) {
                 *fit = Fit::refused(Refusal::Rocm(refusal));
             }
@@ -162,10 +164,10 @@ impl<'a> Replay<'_, 'a> {
         let images = module.images().filter(|image| !(self.is_left_out)(image));
         let Some((picks, miss)) = dpcpp::picked(module, images, self.target) else { return };
         for (slot, dpcpp::Pick { image, fit }) in picks {
-            if outcomes[slot].fate.launches() {
-                let fate = self.fate(module, fit.unwrap_or(Fit::refused(miss)), image);
-                if fate > outcomes[slot].fate {
-                    outcomes[slot] = Outcome { fate, image: Some(image) };
+            if outcomes[slot].launch.launches() {
+                let launch = self.launch(module, fit.unwrap_or(Fit::refused(miss)), image);
+                if launch > outcomes[slot].launch {
+                    outcomes[slot] = Outcome { launch, image: Some(image) };
                 }
             }
         }
@@ -174,16 +176,16 @@ impl<'a> Replay<'_, 'a> {
     /// Gives each kernel to the first pick that holds it.
     fn settle(&self, module: &Module<'a>, picks: &Picks<'a>, outcomes: &mut Outcomes<'a>) {
         let Some(&(_, first)) = picks.first() else { return };
-        let absent = Fate::Fails(Cause::NotInImage);
+        let absent = Launch::Fails(Cause::NotInImage);
         // The CUDA driver refuses a module that is too new before it looks for any kernel.
         let is_refused = module.runtime == Runtime::Cuda && self.is_too_new(first);
-        let fate = if is_refused { Fate::Fails(Cause::DriverTooOld) } else { absent };
-        module.slots().for_each(|slot| outcomes[slot] = Outcome { fate, image: Some(first) });
+        let launch = if is_refused { Launch::Fails(Cause::DriverTooOld) } else { absent };
+        module.slots().for_each(|slot| outcomes[slot] = Outcome { launch, image: Some(first) });
         for &(fit, image) in picks {
-            let fate = self.fate(module, fit, image);
+            let launch = self.launch(module, fit, image);
             let give = |slot: Slot| {
-                if outcomes[slot].fate == absent {
-                    outcomes[slot] = Outcome { fate, image: Some(image) };
+                if outcomes[slot].launch == absent {
+                    outcomes[slot] = Outcome { launch, image: Some(image) };
                 }
             };
             let holds_all = match &image.kernels {
@@ -198,49 +200,28 @@ impl<'a> Replay<'_, 'a> {
         }
     }
 
-    fn fate(&self, module: &Module, fit: Fit, image: &Image) -> Fate {
+    fn launch(&self, module: &Module, fit: Fit, image: &Image) -> Launch {
         let will_be_linked = self.subject.is_device_library
             || module.binary.archive_member
             || module.binary.format == Format::Object;
-        let fate = match fit.route {
-            Route::Native => Fate::Native,
-            Route::Jit => Fate::Jit,
+        let launch = match fit.launch {
             // Relocatable, but machine code all the same.
-            Route::Link if will_be_linked && image.kind == Kind::CodeObject => Fate::Native,
-            Route::Link if will_be_linked => Fate::OnceLinked,
-            Route::Link => return Fate::Fails(Cause::UnlinkedIr),
-            Route::Refused(refusal) => return Fate::Fails(Cause::Refused(refusal)),
+            Launch::OnceLinked if will_be_linked && image.kind == Kind::CodeObject => {
+                Launch::Native
+            }
+            Launch::OnceLinked if !will_be_linked => return Launch::Fails(Cause::UnlinkedIr),
+            Launch::Fails(_) => return fit.launch,
+            Launch::Native | Launch::Jit | Launch::OnceLinked => fit.launch,
         };
         if self.is_too_new(image) {
-            return Fate::Fails(Cause::DriverTooOld);
+            return Launch::Fails(Cause::DriverTooOld);
         }
         let excess = self.is_gpu.then(|| dpcpp::excess(image, self.target)).flatten();
-        excess.map_or(fate, |excess| Fate::Fails(excess.cause()))
+        excess.map_or(launch, |excess| Launch::Fails(excess.cause()))
     }
 
     fn is_too_new(&self, image: &Image) -> bool {
         self.driver.is_some_and(|driver| floor(image).is_some_and(|(floor, _)| floor > driver))
-    }
-
-    /// Kernels that have an image can still be lost to the link that they are part of.
-    fn check_device_link(&self, module: &Module<'a>, outcomes: &mut Outcomes<'a>) {
-        let Target::Sm(gpu) = self.target else { return };
-        if !self.is_gpu || module.copies.is_empty() {
-            return;
-        }
-        let loaded = device_link::Loaded::new(module.unit, &module.copies, gpu.number);
-        let (fails, reported) = (!loaded.unresolved().is_empty(), loaded.virtual_architecture());
-        for slot in module.slots() {
-            let Outcome { fate, .. } = &mut outcomes[slot];
-            let is_refused = |(name, reported)| device_link::cub_refuses(name, reported);
-            if fate.launches() && fails {
-                *fate = Fate::Fails(Cause::UnresolvedSymbol);
-            } else if fate.launches()
-                && self.subject.name_of(slot).zip(reported).is_some_and(is_refused)
-            {
-                *fate = Fate::Fails(Cause::CubArchitecture);
-            }
-        }
     }
 
     /// Where CUDA units share a template's host function, one that has no code for the GPU is rescued
@@ -258,8 +239,8 @@ impl<'a> Replay<'_, 'a> {
                 let source = by_unit.get(&std::ptr::from_ref(&module.binary.units[source]));
                 if let Some(theirs) = source.and_then(|source| source.slot_of(kernel))
                     && let Some(own) = module.slot_of(kernel)
-                    && outcomes[theirs].fate.launches()
-                    && !outcomes[own].fate.launches()
+                    && outcomes[theirs].launch.launches()
+                    && !outcomes[own].launch.launches()
                 {
                     outcomes[own] = outcomes[theirs];
                 }
@@ -276,14 +257,14 @@ impl<'a> Replay<'_, 'a> {
         }
         let mut best = subject.per_name(NO_IMAGE);
         for (occupant, outcome) in subject.slots.iter().zip(outcomes.iter()) {
-            if outcome.fate < best[occupant.name].fate {
+            if outcome.launch < best[occupant.name].launch {
                 best[occupant.name] = *outcome;
             }
         }
         for slot in subject.modules.iter().filter(is_shared).flat_map(Module::slots) {
             let name = subject.slots[slot].name;
-            // Code without names is not the same code, so what fits keeps its own fate.
-            if name.is_some() || !outcomes[slot].fate.launches() {
+            // Code without names is not the same code, so what fits keeps its own launch.
+            if name.is_some() || !outcomes[slot].launch.launches() {
                 outcomes[slot] = best[name];
             }
         }
@@ -293,7 +274,7 @@ impl<'a> Replay<'_, 'a> {
     fn look_up_in_process(&self, outcomes: &mut Outcomes<'a>) {
         let subject = self.subject;
         let modules = subject.modules.iter().filter(|module| module.runtime == Runtime::Sycl);
-        let is_unfound = |&slot: &Slot| outcomes[slot].fate >= Fate::Fails(Cause::NotInImage);
+        let is_unfound = |&slot: &Slot| outcomes[slot].launch >= Launch::Fails(Cause::NotInImage);
         let unfound: Vec<_> = modules.flat_map(Module::slots).filter(is_unfound).collect();
         if unfound.is_empty() {
             return;
@@ -301,8 +282,8 @@ impl<'a> Replay<'_, 'a> {
         let supply = self.supply_in_process(&unfound);
         for slot in unfound {
             if let Some(&(fit, image)) = subject.name_of(slot).and_then(|name| supply.get(name)) {
-                let fate = self.fate(subject.module_of(slot), fit, image);
-                outcomes[slot] = Outcome { fate, image: Some(image) };
+                let launch = self.launch(subject.module_of(slot), fit, image);
+                outcomes[slot] = Outcome { launch, image: Some(image) };
             }
         }
     }
@@ -311,13 +292,9 @@ impl<'a> Replay<'_, 'a> {
     fn supply_in_process(&self, unfound: &[Slot]) -> foldhash::HashMap<&'a str, (Fit, &'a Image)> {
         let subject = self.subject;
         // Spares each library of a process a walk over all the others.
-        let is_worth_a_walk = subject.processes.as_ref().is_some_and(|processes| {
-            let anywhere = processes.sycl_kernels_for(self.target);
-            unfound
-                .iter()
-                .filter_map(|&slot| subject.name_of(slot))
-                .any(|it| anywhere.contains(&SymbolDigest::of(it.as_bytes())))
-        });
+        let anywhere = subject.processes.sycl_kernels_for(self.target);
+        let mut names = unfound.iter().filter_map(|&slot| subject.name_of(slot));
+        let is_worth_a_walk = names.any(|it| anywhere.contains(&SymbolDigest::of(it.as_bytes())));
         let mut binaries = if is_worth_a_walk { subject.peers().collect() } else { Vec::new() };
         if subject.members.len() > 1 {
             binaries.extend(subject.binaries());

@@ -10,8 +10,9 @@ use super::file::{each, refuse_empty};
 use super::gap::{self, Key, is_for, paths_of};
 use super::source::Node;
 use crate::demangle::stable_template;
-use crate::judge::check::{Affected, Level, Remark, Rule, Violation};
+use crate::judge::check::{Level, Rule};
 use crate::judge::loader::{ModuleId, Subject};
+use crate::judge::rules::{Kernel, Remark, Violation};
 use crate::pattern::{PathIndex, Pattern};
 
 /// Stands for the kernels of a unit whose names cannot be known.
@@ -113,7 +114,7 @@ impl<'a> Templates<'a> {
 /// Whether a violation is one that names can accept, and if so whether it is about JIT.
 pub(super) fn is_about_jit(violation: &Violation) -> Option<bool> {
     let is_jit = violation.kind.rule == Rule::JitOnly;
-    let has_slots = violation.slots().next().is_some() && !violation.aims.is_empty();
+    let has_slots = violation.slots().next().is_some() && !violation.goals.is_empty();
     ((violation.kind.is_gap || is_jit) && has_slots && violation.level != Level::Note)
         .then_some(is_jit)
 }
@@ -150,7 +151,7 @@ pub(super) fn accept<'a>(
 }
 
 /// A violation's kernels, each with the line of the entry that accepts it, if one does.
-type Sorted<'a> = Vec<(Affected<'a>, Option<usize>)>;
+type Sorted<'a> = Vec<(Kernel<'a>, Option<usize>)>;
 
 fn accept_in<'a>(
     subject: &Subject,
@@ -209,7 +210,7 @@ fn sort<'a>(
     let about = |key| Vec::from_iter(entries.iter().filter(|entry| entry.is_about(key, is_jit)));
     let by_key: Vec<_> = keys(violation).into_iter().map(about).collect();
     let is_in_vain = by_key.iter().any(Vec::is_empty);
-    let sort = |kernel: &Affected<'a>| {
+    let sort = |kernel: &Kernel<'a>| {
         if is_in_vain {
             return (*kernel, None);
         }

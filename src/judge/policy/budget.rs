@@ -3,7 +3,7 @@
 use super::file::{each, read_paths};
 use super::source::Node;
 use crate::arch::{Selector, dialect};
-use crate::judge::check::{Budget, Measure};
+use crate::judge::rules::{Budget, Measure};
 
 const UNITS: [(&str, u64); 7] = [
     ("B", 1),

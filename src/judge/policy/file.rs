@@ -8,7 +8,7 @@ use super::scope::{Override, Scope};
 use super::source::{Node, Source};
 use super::waiver::Waiver;
 use super::{budget, near_miss};
-use crate::judge::check::Demands;
+use crate::judge::rules::Demands;
 use crate::pattern::{PathIndex, Paths, Pattern};
 use crate::text_file::read_text;
 

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use super::source::{Node, normal};
 use super::waiver::targets_or_gpus;
 use crate::arch::Target;
-use crate::judge::check::{Affected, Level, Remark, Rule, Violation};
-use crate::judge::loader::{Goal, Subject, SubjectKind, replay};
+use crate::judge::check::{Level, Rule};
+use crate::judge::loader::{Goal, Subject, SubjectKind};
+use crate::judge::rules::{Kernel, Remark, Violation};
+use crate::judge::support::Row;
 use crate::pattern::{PathIndex, Pattern};
 
 /// The key that stands for the GPUs which only plain PTX will reach.
@@ -81,7 +83,7 @@ pub(super) struct Measured<'a> {
 
 /// Whether no list of kernels describes a gap.
 pub(super) fn is_total(violation: &Violation) -> bool {
-    let is_nameless = |kernel: &Affected| kernel.name.is_none() || kernel.slot.is_none();
+    let is_nameless = |kernel: &Kernel| kernel.name.is_none() || kernel.slot.is_none();
     violation.kind.rule == Rule::MissingTarget || violation.kernels.iter().all(is_nameless)
 }
 
@@ -90,8 +92,8 @@ pub(super) fn measure<'a>(violations: &[Violation<'a>]) -> Vec<Measured<'a>> {
     for (at, it) in
         violations.iter().enumerate().filter(|(_, it)| it.kind.is_gap && it.level != Level::Note)
     {
-        if let (Some(subject), [only]) = (it.subject, &it.aims[..]) {
-            let target = only.goal.target();
+        if let (Some(subject), [only]) = (it.subject, &it.goals[..]) {
+            let target = only.target();
             let empty = Measured { subject, target, extent: Extent::All, violations: Vec::new() };
             groups.entry((&subject.path, target)).or_insert(empty).violations.push(at);
         }
@@ -101,7 +103,7 @@ pub(super) fn measure<'a>(violations: &[Violation<'a>]) -> Vec<Measured<'a>> {
         let kernels: foldhash::HashSet<_> = members().flat_map(|it| it.names()).collect();
 
         group.extent = match group.target {
-            None => future_extent(group.subject),
+            None => members().find_map(|it| it.row).map_or(Extent::All, future_extent),
             Some(_) if members().any(is_total) => Extent::All,
             Some(_) => Extent::Kernels(kernels.len()),
         };
@@ -110,13 +112,13 @@ pub(super) fn measure<'a>(violations: &[Violation<'a>]) -> Vec<Measured<'a>> {
 }
 
 /// Every kernel that fails there counts, whether or not that looks deliberate.
-fn future_extent(subject: &Subject) -> Extent {
-    let outcomes = replay(subject, Goal::Future, &[]);
-    if !outcomes.iter().any(|outcome| outcome.fate.launches()) {
+fn future_extent(row: &Row) -> Extent {
+    let entry = row.entry(Goal::Future);
+    if entry.met.is_empty() {
         return Extent::All;
     }
-    let failing = subject.slots.keys().filter(|&slot| !outcomes[slot].fate.launches());
-    let names: foldhash::HashSet<_> = failing.filter_map(|slot| subject.name_of(slot)).collect();
+    let names: foldhash::HashSet<_> =
+        entry.gaps.iter().filter_map(|it| row.subject.name_of(it.slot)).collect();
     Extent::Kernels(names.len())
 }
 

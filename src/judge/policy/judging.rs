@@ -7,24 +7,25 @@ use foldhash::HashMap;
 use super::scope::{Scope, Set, lines, values};
 use super::{Policy, accepted, gap};
 use crate::arch::{Selector, Vendor};
-use crate::inventory::{Depth, Inventory, Problem};
-use crate::judge::check::diff::{Comparison, diff};
-use crate::judge::check::{Examination, Idle, Lines, Report, Request, Violation};
+use crate::inventory::Inventory;
+use crate::judge::check::{Check, Report, compare};
+use crate::judge::diff::Comparison;
 use crate::judge::loader::Goal;
+use crate::judge::rules::{Idle, Violation};
+use crate::judge::support::{Facts, Lines, Request, Table};
 use crate::pattern::{PathIndex, Pattern, any_matches_kernel};
 
 impl Policy {
     /// Judges an inventory that was scanned with [`Policy::scan_options`].
     pub fn check(&self, inventory: &Inventory) -> Report {
-        if let Some(report) = unfit(inventory) {
-            return report;
-        }
-        self.examine(inventory, |examination, mut violations, mut report| {
+        let facts = match Facts::of(inventory) {
+            Ok(facts) => facts,
+            Err(problem) => return Report::of_scan(inventory).with_problem(problem),
+        };
+        self.examine(&facts, |examination, mut violations, mut report| {
             report
                 .preamble
                 .splice(..0, self.file_line().into_iter().chain(self.expectation.clone()));
-            report.is_shallow = !self.verify && inventory.depth < Some(Depth::Bodies);
-            report.notes.extend(self.unchecked_for_depth(inventory));
             if let Some(build_dir) = &self.build_dir {
                 report.notes.extend(build_dir.explain(&mut violations));
             }
@@ -35,10 +36,9 @@ impl Policy {
     /// Gives `conclude` the violations that stand under this policy, and a report without findings.
     pub(super) fn examine<T>(
         &self,
-        inventory: &Inventory,
-        conclude: impl for<'a> FnOnce(&'a Examination<'a>, Vec<Violation<'a>>, Report) -> T,
+        facts: &Facts,
+        conclude: impl for<'a> FnOnce(&Check<'a>, Vec<Violation<'a>>, Report) -> T,
     ) -> T {
-        let inventory = &*inventory.rejoined();
         let mut requests = HashMap::default();
         let narrowed = |path: &[String]| {
             let overrides = self.overrides_for(path);
@@ -46,9 +46,9 @@ impl Policy {
             (!overrides.is_empty())
                 .then(|| Rc::clone(requests.entry(overrides).or_insert_with_key(request)))
         };
-        let examination =
-            Examination::new(inventory, self.request(&self.scope), narrowed, &self.file.demands);
-        let (mut violations, report) = examination.hear();
+        let table = Table::new(facts, self.request(&self.scope), narrowed);
+        let examination = Check { table: &table, demands: &self.file.demands };
+        let (mut violations, report) = examination.run();
         self.set_levels(&mut violations);
         // The gaps count all kernels, and say nothing of the few that --kernel picks.
         if self.kernels.is_empty() {
@@ -60,17 +60,13 @@ impl Policy {
             });
         }
         let mut stale = self.waive(&mut violations, false);
-        stale.extend(self.idle_globs(&examination));
+        stale.extend(self.idle_globs(&table));
         self.finish(&mut violations, stale);
         conclude(&examination, violations, report)
     }
 
     /// Finds what `new` lost against `old`. Both must have been scanned with kernel names.
     pub fn diff(&self, old: &Inventory, new: &Inventory) -> Report {
-        if let Some(report) = unfit(old).or_else(|| unfit(new)) {
-            return report;
-        }
-        let (old, new) = (&*old.rejoined(), &*new.rejoined());
         let apart: Vec<Selector> =
             self.file.waivers.iter().flat_map(|it| it.targets.clone()).collect();
         let promised = |path: &[String], vendor: Vendor| {
@@ -84,7 +80,7 @@ impl Policy {
             promised: &promised,
             apart: &apart,
         };
-        let mut report = diff(old, new, &comparison, &self.file.name, |violations| {
+        let mut report = compare(old, new, &comparison, &self.file.name, |violations| {
             self.set_levels(violations);
             let stale = self.waive(violations, true);
             self.finish(violations, stale);
@@ -135,8 +131,7 @@ impl Policy {
             drivers: values(&scope.drivers),
             kernels: self.kernels.clone(),
             required_kernels: values(&scope.required_kernels),
-            strict: scope.strict == Some(true),
-            hollow_kernels: self.finds_hollow_kernels(scope),
+            strict: scope.strict,
             is_spared: false,
             lines: Lines {
                 goals: goals.concat(),
@@ -174,7 +169,7 @@ impl Policy {
     }
 
     /// The path globs that match no binary, and so quietly do nothing.
-    fn idle_globs<'a>(&self, examination: &Examination) -> Vec<Violation<'a>> {
+    fn idle_globs<'a>(&self, table: &Table) -> Vec<Violation<'a>> {
         let file = &self.file;
         type Naming = fn(String) -> Idle;
         let mut globs: Vec<(&Pattern, usize, Naming)> = Vec::new();
@@ -189,7 +184,7 @@ impl Policy {
         globs.extend(file.accepted.iter().map(|it| (&it.path, it.line, Idle::Gaps as _)));
         let index = PathIndex::new(globs.iter().map(|(glob, ..)| std::slice::from_ref(*glob)));
         let mut is_used = vec![false; globs.len()];
-        for subject in examination.subjects().filter(|_| !globs.is_empty()) {
+        for subject in table.subjects().filter(|_| !globs.is_empty()) {
             let paths = || subject.binaries().map(|binary| &binary.path[..]);
             for at in index.candidates(paths().chain([&subject.path[..]])) {
                 let glob = globs[at].0;
@@ -218,28 +213,4 @@ impl Policy {
                 || scope.level(violation.kind.rule).is_none_or(|level| level.value.is_some())
         });
     }
-
-    /// What a library user's shallower scan, or a saved inventory, keeps us from checking.
-    fn unchecked_for_depth(&self, inventory: &Inventory) -> Vec<Problem> {
-        // Saving keeps nothing that lies deeper than names, nor the count of files.
-        let depth = inventory.depth.filter(|_| inventory.files > 0).unwrap_or(Depth::Names);
-        let checks = [
-            (Depth::Host, "the kernels that host code asks for were"),
-            (Depth::Bodies, "hollow kernels were"),
-        ];
-        let skipped =
-            checks.into_iter().filter(|&(needed, _)| depth < needed && needed <= self.depth());
-        let note = |(_, what)| Problem {
-            path: Vec::new(),
-            message: format!("{what} not checked, since the inventory was not read that deep"),
-        };
-        skipped.filter(|_| !inventory.binaries.is_empty()).map(note).collect()
-    }
-}
-
-/// An incomplete report for an inventory that a library user scanned without names, narrowed or altered.
-fn unfit(inventory: &Inventory) -> Option<Report> {
-    let problem = inventory.flaw()?;
-    let problems = inventory.problems.iter().cloned().chain([problem]).collect();
-    Some(Report { problems, ..Report::default() })
 }

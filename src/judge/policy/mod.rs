@@ -19,7 +19,6 @@ use scope::{Scope, Set};
 
 use crate::arch::dialect::{self, TargetList};
 use crate::arch::{Driver, Gpu};
-use crate::inventory::Depth;
 use crate::judge::build_dir::BuildDir;
 use crate::judge::check::{Level, Rule};
 use crate::pattern::Pattern;
@@ -33,8 +32,8 @@ pub(crate) struct Flags {
     pub(crate) gpus: Vec<String>,
     pub(crate) drivers: Vec<String>,
     pub(crate) kernels: Vec<String>,
-    pub(crate) strict: bool,
-    pub(crate) verify: bool,
+    /// `--strict` or `--lenient`.
+    pub(crate) strict: Option<bool>,
     pub(crate) deny: Vec<Rule>,
     pub(crate) allow: Vec<Rule>,
     pub(crate) policy: Option<PathBuf>,
@@ -63,7 +62,6 @@ pub struct Policy {
     scope: Scope,
     /// `--kernel`.
     kernels: Vec<Pattern>,
-    verify: bool,
     build_dir: Option<BuildDir>,
     /// How the expected targets were read.
     expectation: Option<String>,
@@ -115,7 +113,7 @@ impl Policy {
             gpus: unless_empty(read_each("--gpu", &flags.gpus, Gpu::parse_list)?.concat()),
             drivers: unless_empty(read_each("--driver", &flags.drivers, Driver::parse)?),
             required_kernels: None,
-            strict: flags.strict.then_some(true),
+            strict: flags.strict,
             rules: denied.chain(flags.allow.iter().map(level(None))).collect(),
         };
         for narrower in &mut file.overrides {
@@ -132,31 +130,23 @@ impl Policy {
             flags: flagged,
             scope,
             kernels: read_each("--kernel", &flags.kernels, Pattern::new)?,
-            verify: flags.verify,
             build_dir,
             expectation: expected.map(|targets| format!("expecting {targets} ({source})")),
         })
     }
 
-    /// How to scan for [`Policy::check`]: as deep as its rules need, without its excluded paths.
+    /// How to scan for [`Policy::check`]: in full, without its excluded paths.
     pub fn scan_options(&self) -> ScanOptions {
         ScanOptions {
-            depth: self.depth(),
             exclude: self.exclude(),
             dependencies: self.dependencies(),
             ..ScanOptions::default()
         }
     }
 
-    pub(crate) fn depth(&self) -> Depth {
-        let mut scopes = self.file.overrides.iter().map(|it| &it.scope).chain([&self.scope]);
-        let is_on =
-            |scope: &Scope| scope.level(Rule::HollowKernel).is_some_and(|it| it.value.is_some());
-        if self.finds_hollow_kernels(&self.scope) || scopes.any(is_on) {
-            Depth::Bodies
-        } else {
-            Depth::Host
-        }
+    /// Whether it names any GPU or target.
+    pub(crate) fn promises(&self) -> bool {
+        self.scope.gpus.is_some() || self.scope.targets.is_some()
     }
 
     pub(crate) fn has_file(&self) -> bool {
@@ -171,10 +161,6 @@ impl Policy {
     /// What the policy file and the flags say the inputs depend on.
     pub(crate) fn dependencies(&self) -> Vec<PathBuf> {
         self.file.dependencies.clone()
-    }
-
-    fn finds_hollow_kernels(&self, scope: &Scope) -> bool {
-        scope.level(Rule::HollowKernel).map_or(self.verify, |level| level.value.is_some())
     }
 }
 

@@ -4,7 +4,9 @@ use super::file::{each, read_paths, refuse_empty};
 use super::source::{Node, normal};
 use crate::arch::dialect::did_you_mean;
 use crate::arch::{Gpu, Selector, Target, dialect};
-use crate::judge::check::{Affected, Kind, Level, Remark, Rule, Violation};
+use crate::judge::check::{Level, Rule};
+use crate::judge::kind::Kind;
+use crate::judge::rules::{Kernel, Remark, Violation};
 use crate::pattern::{Paths, Pattern, any_matches_kernel};
 
 #[derive(Clone, Debug)]
@@ -42,7 +44,7 @@ impl Waiver {
 
     /// Whether only `diff` can report what it waives.
     pub(super) fn is_for_diff(&self) -> bool {
-        let kinds = if self.kinds.is_empty() { self.rule.kinds() } else { &self.kinds };
+        let kinds = if self.kinds.is_empty() { self.rule.kinds() } else { self.kinds.clone() };
         kinds.iter().all(|kind| kind.is_change)
     }
 
@@ -53,7 +55,7 @@ impl Waiver {
             return false;
         }
         let required = if violation.level == Level::Error { required } else { &[] };
-        let is_covered = |kernel: &Affected| match kernel.name {
+        let is_covered = |kernel: &Kernel| match kernel.name {
             Some(name) if !required.is_empty() && any_matches_kernel(required, name) => {
                 self.names(name)
             }

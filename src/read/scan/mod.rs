@@ -72,6 +72,11 @@ fn run(inputs: Arguments<'_>, options: &ScanOptions) -> Inventory {
     };
     inventory.inputs = arguments.inputs.iter().map(|input| paths::to_text(input)).collect();
     inventory.depth = Some(options.depth);
+    inventory.only_for = options
+        .only_for_sm
+        .iter()
+        .map(|&it| crate::arch::Target::Sm(crate::arch::NvArch::plain(it)))
+        .collect();
     inventory.host_facts = options.depth >= Depth::Host;
     inventory
 }

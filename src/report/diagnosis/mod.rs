@@ -108,7 +108,7 @@ impl Page<'_> {
             for it in distributions {
                 let states = it.states.iter().map(|&state| match state {
                     State::Fails | State::Unread => format!("**{}**", word(it, state)),
-                    State::Unused | State::Native | State::Jit => word(it, state),
+                    State::Unused | State::Native | State::Jit | State::Partial => word(it, state),
                 });
                 let (name, version) = (markdown::cell(&it.name), markdown::cell(version(it)));
                 writeln!(out, "| {name} | {version} | {} |", joined(states, " | "))?;
@@ -171,6 +171,13 @@ impl Page<'_> {
                 "nothing holds device code, so these may be builds for the CPU alone".to_owned(),
             ),
             Verdict::Fail => ("fail", format!("{failing} of {all} with device code failed")),
+            Verdict::Pass if diagnosis.count(State::Partial) > 0 => (
+                "pass",
+                format!(
+                    "{} of {all} with device code can run only in part",
+                    diagnosis.count(State::Partial)
+                ),
+            ),
             Verdict::Pass if diagnosis.count(State::Jit) > 0 => {
                 let compiled = diagnosis.count(State::Jit);
                 (
@@ -194,7 +201,8 @@ fn word(distribution: &Distribution, state: State) -> String {
         State::Unused => format!("for {}", joined(&distribution.vendors, ", ")),
         State::Native => "native".to_owned(),
         State::Jit => "JIT".to_owned(),
-        State::Unread => "not read".to_owned(),
+        State::Partial => "partial".to_owned(),
+        State::Unread => "not judged".to_owned(),
         State::Fails => "fails".to_owned(),
     }
 }
@@ -203,7 +211,7 @@ fn style(state: State) -> anstyle::Style {
     match state {
         State::Unused => FAINT,
         State::Native => GOOD,
-        State::Jit => DOUBTFUL,
+        State::Jit | State::Partial => DOUBTFUL,
         State::Unread | State::Fails => BAD,
     }
 }

@@ -6,7 +6,8 @@ use std::ops::Range;
 use anstyle::Style;
 
 use crate::arch::Driver;
-use crate::judge::check::{ArtifactVerdict, Cell, Coverage, CoverageRow, Report, Support};
+use crate::judge::check::{ArtifactVerdict, Report};
+use crate::judge::support::{Cell, Coverage, CoverageRow, Support};
 use crate::report::numbers::grouped;
 use crate::report::table::{Column, Table, cell};
 use crate::report::terminal::{ASIDE, BAD, DOUBTFUL, FAINT, GOOD, NORMAL, STRONG, Terminal};
@@ -14,14 +15,17 @@ use crate::report::text::{common_folder, cut_path, joined, plain};
 
 const ROWS_SHOWN: usize = 30;
 
-/// `native`, `JIT`, `3/4` or `missing`; `-` where the column does not apply.
+/// `native`, `JIT`, `3/4` for partial, `missing` or `not judged`; `-` where the column does not apply.
 pub(in crate::report) fn word(cell: Option<&Cell>) -> String {
     let Some(cell) = cell else { return "-".to_owned() };
     match cell.support {
         Support::Native => "native".to_owned(),
         Support::Jit => "JIT".to_owned(),
+        // What it lacks is no kernel.
+        Support::Partial if cell.launching == cell.kernels => "partial".to_owned(),
         Support::Partial => format!("{}/{}", grouped(cell.launching), grouped(cell.kernels)),
         Support::Missing => "missing".to_owned(),
+        Support::NotJudged => "not judged".to_owned(),
     }
 }
 
@@ -72,7 +76,7 @@ fn style(cell: Option<&Cell>) -> Style {
         Some(Support::Native) => GOOD,
         Some(Support::Jit) => ASIDE,
         Some(Support::Partial) => DOUBTFUL,
-        Some(Support::Missing) => BAD,
+        Some(Support::Missing | Support::NotJudged) => BAD,
     }
 }
 

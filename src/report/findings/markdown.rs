@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::wording::unreadable;
+use super::wording::{HOW_TO_ACCEPT, unreadable};
 use super::{Judgement, coverage, text};
-use crate::judge::check::{Finding, Level, Report, Support};
+use crate::judge::check::{Finding, Level, Report};
+use crate::judge::support::Support;
 use crate::report::numbers::grouped;
 use crate::report::terminal::{level_name, located};
 use crate::report::text::{cut, joined, plain};
@@ -43,6 +44,13 @@ pub(super) fn write(out: &mut dyn Write, judgement: &Judgement, unfolded: bool) 
     }
     write_within(out, FOR_FIRST_ERRORS, blocks(judgement, first))?;
     write_folded(out, "Further errors", FOR_FURTHER_ERRORS, blocks(judgement, further))?;
+    if let Some(command) = &report.init_command {
+        writeln!(
+            out,
+            "{}",
+            block([format!("help: {HOW_TO_ACCEPT}"), format!("  {command}")].into_iter())
+        )?;
+    }
     write_folded(out, "Warnings and notes", FOR_OTHER_FINDINGS, blocks(judgement, others))?;
     if let Some(accepted) = judgement.accepted() {
         writeln!(out, "{accepted}.\n")?;

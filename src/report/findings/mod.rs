@@ -1,6 +1,7 @@
 //! What `check` and `diff` print.
 
 pub(super) mod coverage;
+mod doubtful;
 mod github;
 mod junit;
 pub(super) mod markdown;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use super::wording::{kernels_heading, source_line};
-use super::{Judgement, coverage};
+use super::wording::{HOW_TO_ACCEPT, kernels_heading, source_line};
+use super::{Judgement, coverage, doubtful};
 use crate::arch::Target;
 use crate::judge::check::{ArtifactVerdict, Finding, Level, Verdict};
 use crate::report::Look;
@@ -13,7 +13,7 @@ use crate::report::table::{Column, Table, cell};
 use crate::report::terminal::{
     ASIDE, BAD, FAINT, GOOD, NORMAL, STRONG, Terminal, level_name, level_style,
 };
-use crate::report::text::joined;
+use crate::report::text::{joined, plain};
 
 const ARTIFACTS_SHOWN: usize = 30;
 
@@ -23,17 +23,19 @@ pub(super) fn write(terminal: &mut Terminal, judgement: &Judgement) -> io::Resul
     for line in report.preamble.iter().filter(|_| !is_quiet) {
         terminal.wrapped((NORMAL, ""), (FAINT, line))?;
     }
-    let mut similar: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for finding in
-        judgement.causes(unfolded).into_iter().filter(|it| !is_quiet || it.level == Level::Error)
-    {
-        similar
-            .entry((finding.level, finding.waived.is_some(), finding.rule))
-            .or_default()
-            .push(finding);
+    let mut causes = judgement.causes(unfolded);
+    let is_listed = |finding: &mut &Finding| finding.is_doubtful && !unfolded;
+    let listed: Vec<_> = causes.extract_if(.., is_listed).collect();
+    let (errors, others) = causes.split_at(causes.partition_point(|it| it.level == Level::Error));
+    write_by_rule(terminal, judgement, errors, !listed.is_empty())?;
+    doubtful::write(terminal, judgement, &listed)?;
+    if let Some(command) = &report.init_command {
+        terminal.paragraph();
+        terminal.wrapped((ASIDE, "help: "), (NORMAL, HOW_TO_ACCEPT))?;
+        terminal.line(STRONG, &format!("  {}", plain(command)))?;
     }
-    for findings in similar.values() {
-        write_similar(terminal, judgement, findings)?;
+    if !is_quiet {
+        write_by_rule(terminal, judgement, others, !listed.is_empty())?;
     }
     terminal.paragraph();
     if !is_quiet {
@@ -82,17 +84,40 @@ fn write_artifacts(terminal: &mut Terminal, artifacts: &[ArtifactVerdict]) -> io
     terminal.more(0, folded.len(), "artifacts, none worse than these")
 }
 
+/// `is_crowded` if the list of gaps takes the room that further findings would have had.
+fn write_by_rule(
+    terminal: &mut Terminal,
+    judgement: &Judgement,
+    findings: &[&Finding],
+    is_crowded: bool,
+) -> io::Result<()> {
+    let mut similar: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &it in findings {
+        let may_be_deliberate = it.may_be_deliberate && it.level == Level::Error;
+        similar
+            .entry((it.level, it.waived.is_some(), may_be_deliberate, it.rule))
+            .or_default()
+            .push(it);
+    }
+    similar
+        .values()
+        .try_for_each(|findings| write_similar(terminal, judgement, findings, is_crowded))
+}
+
 /// Findings of one rule and level: the first few in full, then headlines, then a count.
 fn write_similar(
     terminal: &mut Terminal,
     judgement: &Judgement,
     findings: &[&Finding],
+    is_crowded: bool,
 ) -> io::Result<()> {
     let (rule, level) = (findings[0].rule, findings[0].level);
-    let (in_full, as_headlines) = match level {
-        Level::Error => (5, 15),
-        Level::Warning => (2, 5),
-        Level::Note => (1, 2),
+    let (in_full, as_headlines) = match (level, is_crowded) {
+        (Level::Error, false) => (5, 15),
+        (Level::Error, true) => (1, 5),
+        (Level::Warning, false) => (2, 5),
+        (Level::Note, false) => (1, 2),
+        (Level::Warning | Level::Note, true) => (0, 1),
     };
     let is_answered = findings[0].waived.is_some() && !terminal.look.unfolded;
     let (full, rest) =

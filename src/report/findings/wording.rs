@@ -3,13 +3,17 @@
 use super::Judgement;
 use crate::demangle::stable_template;
 use crate::inventory::{Binary, Inventory, Problem};
-use crate::judge::check::{Excuse, Finding, Level, Verdict};
+use crate::judge::check::{Finding, Level, Verdict};
+use crate::judge::support::Excuse;
 use crate::report::names::brief;
 use crate::report::numbers::{counted, grouped};
 use crate::report::text::joined;
 
 /// What problems go by where a format wants a rule's name.
 pub(in crate::report) const UNREADABLE: &str = "unreadable";
+
+pub(super) const HOW_TO_ACCEPT: &str =
+    "if the host avoids these kernels on those GPUs, accept them by name:";
 
 const KERNELS_NAMED: usize = 5;
 const KERNELS_TRIED: usize = 200;
@@ -166,11 +170,7 @@ impl Judgement<'_> {
         };
         let judged = match self.inventory.binaries.iter().filter(is_judged).count() {
             0 => findings,
-            binaries => {
-                let is_shallow = report.is_shallow && report.verdict() == Verdict::Pass;
-                let depth = if is_shallow { "; images decoded only to their names" } else { "" };
-                format!("{findings} ({} checked{depth})", counted(binaries, "binary"))
-            }
+            binaries => format!("{findings} ({} checked)", counted(binaries, "binary")),
         };
         match report.verdict() {
             Verdict::Pass => ("pass", judged),
@@ -197,7 +197,7 @@ impl Judgement<'_> {
 }
 
 /// Where not all can be named, one instance stands for its template, and the commonest come first.
-fn representatives(kernels: &[String]) -> Vec<&String> {
+pub(super) fn representatives(kernels: &[String]) -> Vec<&String> {
     if kernels.len() <= KERNELS_NAMED {
         return kernels.iter().collect();
     }

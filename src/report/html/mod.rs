@@ -17,7 +17,8 @@ use super::text::markup;
 use super::{Judgement, Look};
 use crate::demangle::Demangler;
 use crate::inventory::{Inventory, Problem};
-use crate::judge::check::{ArtifactVerdict, Cell, Coverage, Level, Support};
+use crate::judge::check::{ArtifactVerdict, Level};
+use crate::judge::support::{Cell, Coverage, Support};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
@@ -221,7 +222,7 @@ fn class_of(cell: Option<&Cell>) -> &'static str {
         Some(Support::Native) => "native",
         Some(Support::Jit) => "jit",
         Some(Support::Partial) => "partial",
-        Some(Support::Missing) => "missing",
+        Some(Support::Missing | Support::NotJudged) => "missing",
     }
 }
 

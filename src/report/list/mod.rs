@@ -2,6 +2,7 @@
 
 mod details;
 mod filter;
+mod gpus;
 mod markdown;
 mod optional;
 mod overview;
@@ -21,7 +22,7 @@ use super::{Format, Look, json, uris};
 use crate::arch::Selector;
 use crate::demangle::Demangler;
 use crate::inventory::{Depth, Inventory, Problem};
-use crate::judge::check::{self, Coverage, Request};
+use crate::judge::support::{Facts, Summary, Table};
 pub(crate) use filter::Filter;
 use overview::Overview;
 pub(super) use overview::{remarks, totals};
@@ -43,14 +44,17 @@ pub(crate) struct Views {
 }
 
 impl Views {
-    /// How far a scan must read to show these views in `format`.
-    pub(crate) fn depth(&self, format: Format) -> Depth {
+    /// How far a scan must read to show these views in `format`. Only a full read says what runs.
+    pub(crate) fn depth(&self, format: Format, filter: &Filter) -> Depth {
+        let names_gpus = self.is_overview() && filter.is_empty();
         match format {
-            _ if self.needs_weights(format) || self.resources => Depth::Bodies,
-            Format::Json if !(self.kernels || self.images || self.variant_properties) => {
-                Depth::Targets
+            _ if self.needs_weights(format) || self.resources || self.variant_properties => {
+                Depth::Bodies
             }
+            Format::Table | Format::Markdown if names_gpus => Depth::Bodies,
+            // It may be saved for `diff`.
             Format::Json if self.kernels => Depth::Host,
+            Format::Json if !self.images => Depth::Targets,
             _ => Depth::Names,
         }
     }
@@ -129,43 +133,42 @@ impl Listing {
     }
 
     pub(crate) fn write(&self, format: Format, out: &mut dyn Write, look: Look) -> io::Result<()> {
+        let (inventory, demangler) = (&self.inventory, self.demangler);
+        let facts = Facts::of(inventory).ok();
+        let table = facts.as_ref().map(Table::of);
+        let table = table.as_ref();
         match format {
             Format::Json => {
-                let inventory = &self.inventory;
-                let sizes = self.views.sizes.then(|| self.sizes());
+                let sizes = self.views.sizes.then(|| self.sizes(table));
                 let resources = self.views.resources.then(|| resources::usages(inventory));
                 let variant_properties =
-                    self.views.variant_properties.then(|| variant::properties(inventory));
+                    self.views.variant_properties.then(|| variant::properties(&runs_on(table)));
                 json::write(out, &Document { inventory, sizes, resources, variant_properties })
             }
-            Format::Tsv => tsv::write(out, &self.inventory, &self.views, self.demangler),
-            Format::Uri => uris::write(out, &self.inventory),
-            Format::Markdown => markdown::write(out, &self.inventory),
+            Format::Tsv => tsv::write(out, inventory, table, &self.views, demangler),
+            Format::Uri => uris::write(out, inventory),
+            Format::Markdown => markdown::write(out, inventory, &runs_on(table)),
             Format::Html => {
-                let Self { inventory, demangler, .. } = self;
-                let coverage = match self.is_narrowed {
-                    true => Coverage::default(),
-                    false => check::judge(inventory, &Request::default()).coverage,
-                };
+                let coverage = &table.map(Table::coverage).unwrap_or_default();
                 Page {
                     inventory,
-                    coverage: &coverage,
+                    coverage,
                     judgement: None,
                     sizes_first: self.views.sizes,
-                    demangler: *demangler,
+                    demangler,
                     look,
                 }
                 .write(out)
             }
-            _ => self.write_text(&mut Terminal::new(out, look)),
+            _ => self.write_text(&mut Terminal::new(out, look), table),
         }
     }
 
-    fn sizes(&self) -> Sizes<'_> {
-        Sizes::new(&self.inventory, &self.views.without, self.demangler)
+    fn sizes(&self, table: Option<&Table>) -> Sizes<'_> {
+        Sizes::new(&self.inventory, table, &self.views.without, self.demangler)
     }
 
-    fn write_text(&self, terminal: &mut Terminal) -> io::Result<()> {
+    fn write_text(&self, terminal: &mut Terminal, table: Option<&Table>) -> io::Result<()> {
         let (inventory, look) = (&self.inventory, terminal.look);
         if let Some(message) = self.emptiness() {
             terminal.line(NORMAL, &message)?;
@@ -183,18 +186,19 @@ impl Listing {
                 details::write_kernels(terminal, inventory, self.demangler)?;
             }
             if self.views.sizes {
-                self.sizes().write(terminal, self.demangler)?;
+                self.sizes(table).write(terminal, self.demangler)?;
             }
             if self.views.resources {
                 resources::write(terminal, inventory, self.demangler)?;
             }
+            let gpus = runs_on(table);
             if self.views.variant_properties {
-                variant::write(terminal, inventory)?;
+                variant::write(terminal, &gpus)?;
             }
             terminal.paragraph();
             overview::write_totals(terminal, inventory)?;
-            if !self.is_narrowed {
-                overview::write_gpus(terminal, inventory)?;
+            if table.is_some() {
+                gpus::write(terminal, inventory, &gpus)?;
             }
         }
         terminal.excluded(&inventory.excluded)?;
@@ -222,6 +226,11 @@ impl Listing {
             _ => format!("no device code in {place}"),
         })
     }
+}
+
+/// Nothing is claimed of an inventory that was narrowed, or not read in full.
+fn runs_on<'a>(table: Option<&'a Table>) -> Vec<Summary<'a>> {
+    table.filter(|table| table.is_complete()).map(|table| table.runs_on(None)).unwrap_or_default()
 }
 
 #[test]

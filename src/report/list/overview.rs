@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use crate::arch::{Gpu, Target};
+use crate::arch::Target;
 use crate::inventory::{Binary, HostKernels, Inventory, Role, SidecarKind};
-use crate::judge::check::{self, Support};
 use crate::report::Look;
 use crate::report::groups::{Group, Holding, groups, label};
 use crate::report::numbers::{counted, grouped, size};
@@ -227,28 +226,4 @@ pub(in crate::report) fn totals(inventory: &Inventory) -> String {
 
 pub(super) fn write_totals(terminal: &mut Terminal, inventory: &Inventory) -> io::Result<()> {
     terminal.wrapped((NORMAL, ""), (NORMAL, &totals(inventory)))
-}
-
-pub(super) fn write_gpus(terminal: &mut Terminal, inventory: &Inventory) -> io::Result<()> {
-    let gpus = check::runs_on(inventory);
-    let has_kernels = inventory.binaries.iter().any(|binary| !binary.names().is_empty());
-    if gpus.is_empty() && has_kernels && inventory.problems.is_empty() {
-        return terminal.wrapped(
-            (NORMAL, ""),
-            (NORMAL, "no GPU runs all of it; `fatscope check --gpu NAME` says why"),
-        );
-    }
-    for (support, label) in [(Support::Native, "runs on: "), (Support::Jit, "runs by JIT on: ")] {
-        let gpus: Vec<_> =
-            gpus.iter().filter(|it| it.support == support).map(|it| &it.gpu).collect();
-        let of_vendor = |gpus: &[&Gpu]| {
-            let names = gpus.iter().map(|gpu| gpu.name.trim_start_matches("intel_gpu_"));
-            format!("{} {}", gpus[0].arch.vendor(), joined(names, " "))
-        };
-        let vendors = gpus.chunk_by(|a, b| a.arch.vendor() == b.arch.vendor());
-        if !gpus.is_empty() {
-            terminal.wrapped((STRONG, label), (NORMAL, &joined(vendors.map(of_vendor), "; ")))?;
-        }
-    }
-    Ok(())
 }

@@ -6,12 +6,14 @@ use std::io::{self, Write};
 use super::{Views, resources, sizes, variant};
 use crate::demangle::Demangler;
 use crate::inventory::{Inventory, Kernels, Resources};
+use crate::judge::support::Table;
 use crate::report::groups::groups;
 use crate::report::text::{joined, line_guard, plain};
 
 pub(super) fn write(
     out: &mut dyn Write,
     inventory: &Inventory,
+    table: Option<&Table>,
     views: &Views,
     demangler: Demangler,
 ) -> io::Result<()> {
@@ -32,7 +34,9 @@ pub(super) fn write(
     }
     if views.variant_properties {
         writeln!(out, "property")?;
-        variant::properties(inventory).iter().try_for_each(|property| row(out, &[property]))?;
+        variant::properties(&super::runs_on(table))
+            .iter()
+            .try_for_each(|property| row(out, &[property]))?;
     }
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! Inventories written as text.
 
 use crate::arch::{Gpu, Target};
-use crate::inventory::{Binary, Format, Image, Inventory, Kernels, Kind, Runtime, Unit};
-use crate::judge::check::{Level, Report, Request, judge};
+use crate::inventory::{Binary, Depth, Format, Image, Inventory, Kernels, Kind, Runtime, Unit};
+use crate::judge::check::{Check, Level, Report};
+use crate::judge::rules::Demands;
+use crate::judge::support::{Facts, Request, Support, Table};
 
 /// Each unit is images and then their kernels, as in `sm_80 sm_90 = fill scale`. A `;` starts
 /// more images of the same unit.
@@ -56,7 +58,8 @@ pub(super) fn loose(path: &str, unit: &str) -> Binary {
 }
 
 pub(super) fn inventory(binaries: impl IntoIterator<Item = Binary>) -> Inventory {
-    Inventory { binaries: binaries.into_iter().collect(), ..Inventory::default() }
+    let binaries = binaries.into_iter().collect();
+    Inventory { binaries, depth: Some(Depth::Bodies), host_facts: true, ..Inventory::default() }
 }
 
 pub(super) fn gpu(list: &str) -> Request {
@@ -69,11 +72,26 @@ pub(super) fn expect(list: &str) -> Request {
 }
 
 pub(super) fn strict(request: Request) -> Request {
-    Request { strict: true, ..request }
+    Request { strict: Some(true), ..request }
+}
+
+pub(super) fn lenient(request: Request) -> Request {
+    Request { strict: Some(false), ..request }
 }
 
 pub(super) fn report(inventory: &Inventory, request: &Request) -> Report {
-    judge(inventory, request)
+    report_of(&Table::new(&Facts::of(inventory).unwrap(), request.clone(), |_| None))
+}
+
+pub(super) fn report_of(table: &Table) -> Report {
+    let check = Check { table, demands: &Demands::default() };
+    let (violations, report) = check.run();
+    check.report(report, &violations, "")
+}
+
+pub(super) fn runs_on(inventory: &Inventory) -> Vec<(Gpu, Support)> {
+    let facts = Facts::of(inventory).unwrap();
+    Table::of(&facts).runs_on(None).into_iter().map(|it| (it.gpu, it.tally.support)).collect()
 }
 
 /// Each finding of a level, as its rule, path and kernels.

@@ -6,10 +6,11 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use proptest::test_runner::RngSeed;
 
-use super::build::{NONE, binary, cuda, errors, expect, gpu, inventory, report, strict};
+use super::build::*;
 use crate::arch::{Driver, Gpu, Version};
 use crate::inventory::{Binary, Format, Inventory, Kind, Runtime};
-use crate::judge::check::{Level, Reach, Report, Request, Rule, Verdict, runs_on};
+use crate::judge::check::{Level, Report, Rule, Verdict};
+use crate::judge::support::{Request, Support};
 use crate::pattern::Pattern;
 
 const NVIDIA: &[&str] = &[
@@ -105,8 +106,10 @@ proptest! {
     })]
 
     #[test]
-    fn strict_never_passes_what_the_default_fails(build in any_inventory(), request in any_request()) {
-        let (lenient, strict) = (report(&build, &request), report(&build, &strict(request)));
+    fn strict_never_passes_what_lenient_fails(build in any_inventory(), request in any_request()) {
+        let promised = report(&build, &request);
+        prop_assert!(!request.asks() || promised.findings.iter().all(|finding| !finding.excused));
+        let (lenient, strict) = (report(&build, &lenient(request.clone())), report(&build, &strict(request)));
         prop_assert!(blamed(&lenient).is_subset(&blamed(&strict)));
         prop_assert!(strict.findings.iter().all(|finding| !finding.excused));
         let has_excuse = lenient.findings.iter().any(|finding| finding.excused);
@@ -121,6 +124,7 @@ proptest! {
         right in 1..=3_usize,
         request in select(requests_that_the_list_meets()),
     ) {
+        let request = lenient(request);
         let more: Vec<_> = more.iter().cycle().take(more.len() * repeats).cloned().collect();
         let before = report(&library(right + more.len(), &wrong), &request);
         let after = report(&library(right, &[wrong, more].concat()), &request);
@@ -159,10 +163,20 @@ proptest! {
     }
 
     #[test]
-    fn a_build_passes_on_the_gpus_it_is_said_to_run_on(build in any_inventory()) {
-        for Reach { gpu, .. } in runs_on(&build) {
+    fn a_build_passes_on_just_the_gpus_that_it_is_said_to_run_on(build in any_inventory()) {
+        for (gpu, support) in runs_on(&build) {
             let request = Request { gpus: vec![gpu], ..Request::default() };
-            prop_assert_eq!(errors(&build, &request), NONE, "{}", request.gpus[0]);
+            let errors = errors(&build, &request);
+            prop_assert_eq!(errors.is_empty(), support <= Support::Jit, "{}: {:?}", request.gpus[0], errors);
+        }
+    }
+
+    #[test]
+    fn a_missing_cell_has_a_finding(build in any_inventory(), request in any_request()) {
+        let report = report(&build, &request);
+        for row in &report.coverage.rows {
+            let is_missing = row.cells.iter().flatten().any(|cell| cell.support == Support::Missing);
+            prop_assert!(!is_missing || report.findings.iter().any(|it| it.path == row.path));
         }
     }
 }

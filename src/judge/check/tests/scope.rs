@@ -5,8 +5,9 @@ use crate::arch::{Driver, Version};
 use crate::inventory::{
     Binary, Format, Kernels, Kind, Problem, Role, Runtime, Sidecar, SidecarKind,
 };
-use crate::judge::check::{Demands, Examination, Level, Request, Verdict, runs_on};
-use crate::judge::loader::{Cause, Fate, Goal, probes, replay, subjects};
+use crate::judge::check::{Level, Verdict};
+use crate::judge::loader::{Cause, Goal, Launch, probes};
+use crate::judge::support::{Facts, Request, Support, Table};
 
 #[test]
 fn loose_files_of_one_package_are_one_library() {
@@ -16,9 +17,9 @@ fn loose_files_of_one_package_are_one_library() {
         loose("a.whl!pkg/gfx950/fp4.co", "gfx950 = fp4"),
     ]);
     assert_eq!(errors(&files, &Request::default()), NONE);
-    assert_eq!(errors(&files, &gpu("MI300X")), NONE);
-    assert_eq!(errors(&files, &strict(gpu("MI355X"))), NONE);
-    assert_eq!(errors(&files, &strict(gpu("MI300X"))), ["partial-target a.whl!pkg: fp4"]);
+    assert_eq!(errors(&files, &lenient(gpu("MI300X"))), NONE);
+    assert_eq!(errors(&files, &gpu("MI355X")), NONE);
+    assert_eq!(errors(&files, &gpu("MI300X")), ["partial-target a.whl!pkg: fp4"]);
     assert_eq!(errors(&files, &gpu("gfx1100")), ["missing-target a.whl!pkg: fp4 gemm"]);
 
     let apart = inventory([loose("a.whl!x.co", "gfx942 = x"), loose("b.whl!x.co", "gfx950 = x")]);
@@ -67,7 +68,9 @@ fn embedded_images_are_support_but_intel_ones_are_not() {
         inventory([binary])
     };
     let library = embedded(cuda(&["sm_80 = a", "sm_90 = b"]));
-    assert_eq!(errors(&library, &strict(gpu("A100,H100"))), NONE);
+    assert_eq!(errors(&library, &gpu("A100")), ["partial-target libcuda.so: b"]);
+    assert_eq!(errors(&library, &lenient(gpu("A100,H100"))), NONE);
+    assert_eq!(errors(&embedded(cuda(&["sm_80 = a", "sm_90 = a"])), &gpu("A100,H100")), NONE);
     assert_eq!(errors(&library, &gpu("B200")), ["missing-target libcuda.so: a b"]);
     let intel = embedded(binary("x.so", Runtime::LevelZero, &["spir64 = k"]));
     assert_eq!(report(&intel, &expect("spir64")).verdict(), Verdict::Fail);
@@ -81,7 +84,8 @@ fn tensile_files_are_needed_for_each_gpu() {
     let blas = inventory([Binary { sidecars: vec![sidecar], ..blas }]);
     assert_eq!(errors(&blas, &gpu("MI300X")), NONE);
     assert_eq!(errors(&blas, &gpu("MI210")), ["missing-sidecar blas.so: "]);
-    assert_eq!(runs_on(&blas).len(), 1);
+    let states: Vec<_> = runs_on(&blas).into_iter().map(|(_, support)| support).collect();
+    assert_eq!(states, [Support::Partial, Support::Native]);
 }
 
 #[test]
@@ -91,13 +95,8 @@ fn a_narrowed_path_answers_only_its_own_request() {
     let request = strict(gpu("A100,H100"));
     assert_eq!(errors(&package, &request), ["missing-target hopper.so: fast"]);
     let narrowed = |list| {
-        let (own, demands) = (
-            |path: &[String]| (path == ["hopper.so"]).then(|| strict(gpu(list)).into()),
-            Demands::default(),
-        );
-        let examination = Examination::new(&package, request.clone(), own, &demands);
-        let (violations, report) = examination.hear();
-        examination.report(report, &violations, "")
+        let own = |path: &[String]| (path == ["hopper.so"]).then(|| gpu(list).into());
+        report_of(&Table::new(&Facts::of(&package).unwrap(), request.clone(), own))
     };
     assert_eq!(narrowed("H100").verdict(), Verdict::Pass);
     assert_eq!(narrowed("H100").coverage.rows[1].cells[0], None);
@@ -114,7 +113,10 @@ fn what_was_not_read_is_neither_missing_nor_supported() {
     let judged = report(&package, &gpu("H100,MI300X"));
     assert_eq!(judged.verdict(), Verdict::Incomplete);
     assert_eq!(said(&judged, Level::Error), NONE);
-    assert!(judged.coverage.rows.is_empty() && runs_on(&package).is_empty());
+    assert!(
+        judged.coverage.rows[0].cells[0].as_ref().unwrap().support == Support::NotJudged
+            && runs_on(&package).is_empty()
+    );
     // Its list of images is whole, so what is not on it is still known to be absent.
     assert_eq!(errors(&package, &gpu("B200")), ["missing-target libcuda.so: a"]);
 
@@ -125,12 +127,13 @@ fn what_was_not_read_is_neither_missing_nor_supported() {
 #[test]
 fn a_name_in_two_units_has_a_fate_in_each() {
     let package = inventory([cuda(&["compute_80 = only twice", "sm_80 = twice", "sm_130 = new"])]);
-    let fates = |goal| {
-        replay(&subjects(&package)[0], goal, &[]).iter().map(|it| it.fate).collect::<Vec<_>>()
+    let facts = Facts::of(&package).unwrap();
+    let launches = |goal| {
+        Vec::from_iter(Table::of(&facts).rows[0].outcomes(goal, None).iter().map(|it| it.launch))
     };
-    let none = Fate::Fails(Cause::NoImage);
+    let none = Launch::Fails(Cause::NoImage);
     for goal in [Goal::Gpu("sm_90".parse().unwrap()), Goal::Future] {
-        assert_eq!(fates(goal), [Fate::Jit, Fate::Jit, none, none]);
+        assert_eq!(launches(goal), [Launch::Jit, Launch::Jit, none, none]);
     }
     let probes = probes(&[&package]);
     assert!(probes.iter().any(|gpu| gpu.name == "sm_130"));
@@ -144,7 +147,7 @@ fn a_bitcode_library_beside_kernels_need_not_match_their_whole_list() {
     (image.kind, image.device_functions) = (Kind::Bitcode, true);
     let (request, fault) = (expect("sm_80,sm_90"), ["missing-target dev.bc: "]);
     assert_eq!(errors(&inventory([bitcode.clone()]), &request), fault);
-    let beside = report(&inventory([bitcode, cuda(&["sm_80 sm_90 = k"])]), &request);
+    let beside = report(&inventory([bitcode, cuda(&["sm_80 sm_90 = k"])]), &lenient(request));
     assert_eq!(said(&beside, Level::Error), NONE);
     assert_eq!(said(&beside, Level::Warning), fault);
 }

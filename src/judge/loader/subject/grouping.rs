@@ -52,8 +52,12 @@ pub(crate) fn subjects_by_class(
     let subject = |(kind, indexes): (SubjectKind, Vec<usize>)| {
         let members =
             indexes.iter().map(|&index| Member { index, binary: &inventory.binaries[index] });
-        let alone = Subject::new(kind, path(inventory, kind, &indexes), members.collect());
-        Subject { processes: Some(Rc::clone(&processes)), ..alone }
+        Subject::new(
+            kind,
+            path(inventory, kind, &indexes),
+            members.collect(),
+            Rc::clone(&processes),
+        )
     };
     groups.into_iter().map(subject).collect()
 }

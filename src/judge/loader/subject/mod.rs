@@ -6,6 +6,7 @@ mod links;
 mod module;
 mod pools;
 pub(crate) mod sidecars;
+mod title;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -16,8 +17,9 @@ pub(crate) use grouping::{subjects, subjects_by_class};
 pub(crate) use index::{MemberId, ModuleId, NameId, PerName, Slot};
 pub(crate) use module::{Module, Standing, counts, has_code, holds};
 
-use super::Processes;
-use crate::arch::{Target, Vendor};
+use super::stubs::Stubs;
+use super::{Fault, Processes, faults};
+use crate::arch::{Target, Vendor, Version};
 use crate::inventory::{ArtifactId, Binary, Format, Image, KernelId, Runtime};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,8 +45,13 @@ pub(crate) struct Subject<'a> {
     pub(crate) slots: TiVec<Slot, Occupant>,
     /// The targets of the modules' images, sorted.
     pub(crate) targets: Vec<Target>,
-    /// Who loads whom; `None` takes the subject by itself.
-    pub(crate) processes: Option<Rc<Processes<'a>>>,
+    /// Who loads whom.
+    pub(crate) processes: Rc<Processes<'a>>,
+    /// Those that every GPU would meet.
+    pub(crate) faults: Vec<Fault<'a>>,
+    pub(super) stubs: Stubs<'a>,
+    /// The newest ROCm release that it can run with.
+    pub(super) newest_hip: Version,
     /// For each slot, the places among its module's images of those that hold it.
     holders: OnceCell<TiVec<Slot, Vec<u32>>>,
 }
@@ -66,7 +73,12 @@ pub(crate) struct Occupant {
 }
 
 impl<'a> Subject<'a> {
-    fn new(kind: SubjectKind, path: Vec<String>, members: TiVec<MemberId, Member<'a>>) -> Self {
+    fn new(
+        kind: SubjectKind,
+        path: Vec<String>,
+        members: TiVec<MemberId, Member<'a>>,
+        processes: Rc<Processes<'a>>,
+    ) -> Self {
         let binaries = || members.iter().map(|member| member.binary);
         let mut names: TiVec<_, _> =
             binaries().flat_map(Binary::names).map(String::as_str).collect();
@@ -96,8 +108,8 @@ impl<'a> Subject<'a> {
             }
         }
         let targets = distinct_targets(modules.iter().flat_map(Module::all_images));
-        let (processes, holders) = (None, OnceCell::new());
-        Self {
+        let newest_hip = super::linked_hip::newest(binaries()).unwrap_or(processes.newest_hip);
+        let mut subject = Self {
             path,
             kind,
             members,
@@ -107,13 +119,13 @@ impl<'a> Subject<'a> {
             slots,
             targets,
             processes,
-            holders,
-        }
-    }
-
-    /// The same, as if nothing loaded it and it loaded nothing.
-    pub(crate) fn alone(self) -> Self {
-        Self { processes: None, ..self }
+            faults: Vec::new(),
+            stubs: Stubs::default(),
+            newest_hip,
+            holders: OnceCell::new(),
+        };
+        (subject.faults, subject.stubs) = (faults::on_every_gpu(&subject), Stubs::find(&subject));
+        subject
     }
 
     pub(crate) fn binaries(&self) -> impl Iterator<Item = &'a Binary> + Clone {
@@ -147,7 +159,7 @@ impl<'a> Subject<'a> {
 
     fn in_process(&self) -> Option<(&Processes<'a>, usize)> {
         let [only] = self.members.raw[..] else { return None };
-        Some((self.processes.as_deref()?, only.index))
+        Some((&self.processes, only.index))
     }
 
     /// Whether it holds kernels, or a device library's functions, for this vendor's GPUs.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::inventory::Inventory;
-use crate::judge::check::diff::{stable_glob, steps};
+use crate::judge::diff::{stable_glob, steps};
 use crate::judge::loader::{Subject, SubjectKind};
 use crate::pattern::Pattern;
 

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::promises::{launches_on, promises};
+use super::promises::promises;
 use super::text::array;
 use crate::arch::{Driver, Gpu, Target};
 use crate::judge::check::Report;
 use crate::judge::loader::{Goal, Subject};
+use crate::judge::support::Table;
 
 /// Past this, `required-binaries` keeps those with the most kernels.
 const MAX_REQUIRED: usize = 24;
@@ -19,9 +20,12 @@ pub(super) struct Head {
 
 impl Head {
     /// With no GPUs given, it promises those that something was built for.
-    pub(super) fn new(subjects: &[Subject], gpus: &[Gpu]) -> Self {
-        let has_future = subjects.iter().any(|subject| launches_on(subject, Goal::Future));
-        let (built_for, targets) = promises(subjects);
+    pub(super) fn new(table: &Table, subjects: &[Subject], gpus: &[Gpu]) -> Self {
+        let has_future = table
+            .rows
+            .iter()
+            .any(|it| it.answers_for(Goal::Future) && !it.entry(Goal::Future).met.is_empty());
+        let (built_for, targets) = promises(table, subjects);
         match gpus {
             [] => Self {
                 gpus: built_for.iter().map(Target::to_string).collect(),

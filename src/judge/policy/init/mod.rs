@@ -30,6 +30,7 @@ use crate::arch::Gpu;
 use crate::inventory::Inventory;
 use crate::judge::check::Level;
 use crate::judge::loader::{Subject, subjects};
+use crate::judge::support::{Facts, Table};
 use crate::pattern::{PathIndex, Pattern};
 use crate::text_file::read_text;
 
@@ -62,9 +63,9 @@ pub(crate) struct Update {
 /// A commented policy that an inventory read to `Depth::Host` passes. With no GPUs given, it
 /// promises those that something was built for.
 pub(crate) fn init(inventory: &Inventory, gpus: &[Gpu]) -> Result<String, String> {
-    let inventory = &*inventory.rejoined();
+    let inventory = &Facts::of(inventory).map_err(|problem| problem.message)?;
     let subjects = with_kernels(inventory)?;
-    let head = Head::new(&subjects, gpus);
+    let head = Head::new(&Table::of(inventory), &subjects, gpus);
     let drivers =
         parse("", &head.text(""))?.examine(inventory, |_, _, report| head::drivers(&report));
     let required = head::required(&subjects, &globs::globs(inventory, &subjects));
@@ -98,7 +99,8 @@ pub(crate) fn update(
         add_texts(root, "gpus", &names)?;
         edits.push(Edit { verb: Verb::Accepted, what: format!("the GPUs {}", names.join(", ")) });
     }
-    let mut update = reconcile(name, document, &inventory.rejoined(), gpus)?;
+    let mut update =
+        reconcile(name, document, &Facts::of(inventory).map_err(|problem| problem.message)?, gpus)?;
     update.edits.splice(..0, edits);
     if text.contains("\r\n") {
         update.text = update.text.replace("\r\n", "\n").replace('\n', "\r\n");
@@ -124,7 +126,7 @@ fn parse(name: &str, text: &str) -> Result<Policy, String> {
 fn reconcile(
     name: &str,
     mut document: Document,
-    inventory: &Inventory,
+    inventory: &Facts,
     gpus: &[Gpu],
 ) -> Result<Update, String> {
     let policy = parse(name, &document.text())?;
@@ -148,7 +150,7 @@ fn reconcile(
 }
 
 impl Build {
-    fn new(policy: &Policy, inventory: &Inventory, gpus: &[Gpu]) -> Result<Self, String> {
+    fn new(policy: &Policy, inventory: &Facts, gpus: &[Gpu]) -> Result<Self, String> {
         let place = |subject: &Subject| subject.members.raw[0].index;
         let file = PolicyFile { gaps: Vec::new(), accepted: Vec::new(), ..policy.file.clone() };
         let without_gaps = Policy::new(file, &Flags::default())?;
@@ -157,7 +159,10 @@ impl Build {
         requests.dedup();
         for gpus in requests {
             let gpus = gpus.iter().map(|gpu| gpu.name.clone()).collect();
-            let lenient = Policy::new(PolicyFile::default(), &Flags { gpus, ..Flags::default() })?;
+            let lenient = Policy::new(
+                PolicyFile::default(),
+                &Flags { gpus, strict: Some(false), ..Flags::default() },
+            )?;
             lenient.examine(inventory, |_, violations, _| {
                 let errors = violations.iter().filter(|it| it.level == Level::Error);
                 faulty.extend(errors.filter_map(|it| it.subject.map(place)));

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::judge::check::{Level, Violation, stops_at_its_list};
+use crate::judge::check::Level;
 use crate::judge::loader::{ModuleId, Subject};
 use crate::judge::policy::accepted::{Templates, is_about_jit, keys};
 use crate::judge::policy::gap::{self, Extent, Key};
+use crate::judge::rules::Violation;
+use crate::judge::support::stops_at_its_list;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Kernel {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::arch::{Gpu, NvArch, Target, dialect};
 use crate::inventory::{Binary, Image};
-use crate::judge::loader::{Goal, Subject, counts, replay};
+use crate::judge::loader::{Subject, counts};
+use crate::judge::support::{Summary, Support, Table};
 
 /// The first desktop GPU of each generation, which stands for the rest when only PTX serves it.
 const GENERATIONS: [u32; 8] = [50, 60, 70, 75, 80, 90, 100, 120];
@@ -20,15 +21,8 @@ pub(super) fn built(subject: &Subject) -> BTreeSet<Target> {
     images.filter(has_code).map(|image| image.target).chain(moved_out).collect()
 }
 
-pub(super) fn launches_on(subject: &Subject, gpu: Goal) -> bool {
-    let mut external = subject.external_targets().filter_map(Gpu::built_for);
-    let launches = || replay(subject, gpu, &[]).iter().any(|outcome| outcome.fate.launches());
-    external.any(|it| Goal::Gpu(it.arch) == gpu)
-        || (!subject.is_device_library && subject.holds(gpu.vendor()) && launches())
-}
-
 /// The GPUs that something was built for and runs on, and the targets that name no such GPU.
-pub(super) fn promises(subjects: &[Subject]) -> (Vec<Target>, Vec<Target>) {
+pub(super) fn promises(table: &Table, subjects: &[Subject]) -> (Vec<Target>, Vec<Target>) {
     let built: BTreeSet<Target> = subjects.iter().flat_map(built).collect();
     let generations = GENERATIONS.map(|number| Target::Sm(NvArch::plain(number)));
     let has_cubin = |gpu: NvArch| {
@@ -41,8 +35,9 @@ pub(super) fn promises(subjects: &[Subject]) -> (Vec<Target>, Vec<Target>) {
     });
     let mut gpus = BTreeSet::new();
     for target in built.iter().copied().chain(by_ptx).chain(by_generic) {
-        let runs =
-            |gpu: &Gpu| subjects.iter().any(|subject| launches_on(subject, Goal::Gpu(gpu.arch)));
+        let runs = |gpu: &Gpu| {
+            Summary::of(&table.rows, gpu).is_some_and(|it| it.tally.support <= Support::Partial)
+        };
         let Some(gpu) = Gpu::built_for(target).filter(|gpu| !gpus.contains(&gpu.arch)) else {
             continue;
         };

@@ -6,9 +6,10 @@ use super::document::{Document, drop_texts, get, new_table};
 use super::text::array;
 use super::{Build, Edit, Verb};
 use crate::arch::Target;
-use crate::judge::check::diff::stable_glob;
-use crate::judge::check::{Level, Rule, Violation};
+use crate::judge::check::{Level, Rule};
+use crate::judge::diff::stable_glob;
 use crate::judge::policy::file::PolicyFile;
+use crate::judge::rules::Violation;
 use crate::pattern::Pattern;
 
 /// Past this, a waiver names no kernels.

@@ -4,19 +4,18 @@ mod kernels;
 mod savings;
 mod text;
 mod totals;
-mod without;
 
 use serde::Serialize;
 
 use crate::arch::Selector;
 use crate::demangle::Demangler;
 use crate::inventory::Inventory;
+use crate::judge::support::{Table, Without};
 pub(super) use kernels::by_kernel;
 pub(in crate::report) use kernels::shares;
 use kernels::{KernelSize, TemplateSize};
 use savings::Saving;
 use totals::{SourceSize, TargetSize};
-use without::Without;
 
 /// Every list has its largest first.
 #[derive(Serialize)]
@@ -35,8 +34,10 @@ pub(super) struct Sizes<'a> {
 }
 
 impl<'a> Sizes<'a> {
+    /// There is no `table` under a filter: what a GPU chooses says nothing of the part that it leaves.
     pub(super) fn new(
         inventory: &'a Inventory,
+        table: Option<&Table>,
         without: &[Selector],
         demangler: Demangler,
     ) -> Self {
@@ -46,8 +47,8 @@ impl<'a> Sizes<'a> {
             targets: totals::by_target(inventory),
             sources: totals::by_source(inventory),
             templates: kernels::by_template(&kernels, demangler),
-            savings: savings::find(inventory, &kernels),
-            without: (!without.is_empty()).then(|| Without::new(inventory, without)),
+            savings: table.map(|table| savings::find(table, &kernels)).unwrap_or_default(),
+            without: table.filter(|_| !without.is_empty()).map(|it| Without::new(it, without)),
             kernels,
         }
     }

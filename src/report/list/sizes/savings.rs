@@ -3,15 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
 use serde::Serialize;
 
 use super::kernels::KernelSize;
 use crate::arch::{Driver, Target};
-use crate::inventory::{Binary, Format, Image, Inventory, Role, Weight};
-use crate::judge::loader::{
-    Goal, Module, Standing, Subject, probes, replay, subjects, without_repeats,
-};
+use crate::inventory::{Format, Inventory, Role, Weight};
+use crate::judge::support::Table;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -41,12 +38,9 @@ pub(super) enum Way {
     },
 }
 
-pub(super) fn find(inventory: &Inventory, kernels: &[KernelSize<'_>]) -> Vec<Saving> {
-    // What a GPU chooses, and what an image costs, say nothing of the part that a filter leaves.
-    if !inventory.filters.is_empty() {
-        return Vec::new();
-    }
-    let savings = [unchosen_images(inventory), repeated_kernels(kernels), compress_mode(inventory)];
+pub(super) fn find(table: &Table, kernels: &[KernelSize<'_>]) -> Vec<Saving> {
+    let savings =
+        [unchosen_images(table), repeated_kernels(kernels), compress_mode(table.inventory())];
     let mut savings: Vec<_> = savings.into_iter().filter(|saving| saving.cost_bytes > 0).collect();
     savings.sort_by_key(|saving| Reverse(saving.cost_bytes));
     savings
@@ -81,19 +75,8 @@ fn compress_mode(inventory: &Inventory) -> Saving {
     Saving { way: Way::CompressMode { stored_bytes, driver }, cost_bytes }
 }
 
-fn unchosen_images(inventory: &Inventory) -> Saving {
-    let gpus: Vec<_> = probes(&[inventory]).iter().map(|gpu| Goal::Gpu(gpu.arch)).collect();
-    let subjects = subjects(inventory);
-    // One library's kernels may come from another's images.
-    let mut chosen = HashSet::default();
-    for subject in &subjects {
-        chosen.extend(chosen_images(subject, &gpus).into_iter().map(std::ptr::from_ref));
-    }
-    let modules = subjects.iter().flat_map(|subject| &subject.modules);
-    let images = modules.filter(|module| is_left_to_a_loader(module)).flat_map(Module::all_images);
-    let unchosen: Vec<_> = images
-        .filter(|&image| is_for_known_gpus(image) && chosen.insert(std::ptr::from_ref(image)))
-        .collect();
+fn unchosen_images(table: &Table) -> Saving {
+    let unchosen = table.unchosen_images();
     Saving {
         cost_bytes: unchosen.iter().map(|it| Weight::of(it).bytes).fold(0, u64::saturating_add),
         way: Way::UnchosenImages {
@@ -102,33 +85,4 @@ fn unchosen_images(inventory: &Inventory) -> Saving {
             targets: unchosen.iter().map(|image| image.target).collect(),
         },
     }
-}
-
-fn chosen_images<'a>(subject: &Subject<'a>, gpus: &[Goal]) -> Vec<&'a Image> {
-    // An AMD GPU chooses differently in each mode that there is code for.
-    let in_modes = subject.targets.iter().filter(|target| matches!(target, Target::Gfx(_)));
-    let goals = gpus.iter().copied().chain(in_modes.map(|&it| Goal::Gpu(it))).chain([Goal::Future]);
-    let mut chosen = Vec::new();
-    for goal in goals.filter(|goal| subject.holds(goal.vendor())) {
-        let outcomes = replay(subject, goal, &[]);
-        chosen.extend(without_repeats(outcomes.iter().filter_map(|outcome| outcome.image)));
-    }
-    chosen
-}
-
-/// A linker, or a program's own code, may use any image.
-fn is_left_to_a_loader(module: &Module<'_>) -> bool {
-    let Binary { format, archive_member, .. } = module.binary;
-    module.standing == Standing::Registered
-        && !archive_member
-        && matches!(format, Format::Program | Format::Library | Format::Bundle)
-}
-
-/// Generic code is there for GPUs that we may not know yet, and other IR for a program to link.
-fn is_for_known_gpus(image: &Image) -> bool {
-    let names_a_gpu = match image.target {
-        Target::Gfx(id) => !id.is_generic(),
-        target => matches!(target, Target::Sm(_) | Target::Compute(_) | Target::IntelGpu(_)),
-    };
-    names_a_gpu && !image.kernels.known().is_empty()
 }

@@ -6,8 +6,8 @@ use std::io;
 use super::Sizes;
 use super::kernels::KernelSize;
 use super::savings::Way;
-use super::without::{Change, Without};
 use crate::demangle::Demangler;
+use crate::judge::support::{Effects, Without};
 use crate::report::list::optional::Optional;
 use crate::report::names::fitted;
 use crate::report::numbers::{counted, grouped, size};
@@ -202,7 +202,7 @@ impl Without {
     }
 
     fn consequences(&self) -> Table {
-        let any = |test: fn(&Change) -> bool| self.gpus.iter().any(|gpu| test(&gpu.change));
+        let any = |test: fn(&Effects) -> bool| self.gpus.iter().any(|gpu| test(&gpu.change));
         let mut table = Optional::new([
             (Column::Text, "GPU", true),
             (Column::Number, "kernels", true),
