@@ -8,6 +8,7 @@ use clap::{Args, ColorChoice};
 use super::values::{self, ReportFile};
 use super::{Status, report_file};
 use crate::console;
+use crate::input::refuse_stdin_twice;
 use crate::inventory::Problem;
 use crate::report::{self, Format, Look};
 
@@ -37,8 +38,8 @@ pub(super) struct Output<const IS_LISTING: bool> {
 
 pub(super) fn prepare<const L: bool>(output: &Output<L>, inputs: &[PathBuf]) -> Result<(), String> {
     console::choose_colour(output.color);
-    let inputs: Vec<_> = inputs.iter().map(PathBuf::as_path).collect();
-    report_file::validate(&output.report, &inputs)
+    report_file::validate(&output.report, inputs)?;
+    refuse_stdin_twice(inputs)
 }
 
 /// Writes every report and then standard output, whichever of them fail. Files come first, so

@@ -15,7 +15,7 @@ use crate::read::scan::{ScanOptions, scan};
 const POLICY_NAMES: [&str; 2] = ["fatscope.toml", "pyproject.toml"];
 
 /// Refuses, before anything is scanned, reports that could not be written or would destroy a file.
-pub(super) fn validate(reports: &[ReportFile], inputs: &[&Path]) -> Result<(), String> {
+pub(super) fn validate(reports: &[ReportFile], inputs: &[PathBuf]) -> Result<(), String> {
     for (index, report) in reports.iter().enumerate() {
         let refuse = |why: &str| Err(failure("report", &report.path, why));
         let path = resolved(&report.path);

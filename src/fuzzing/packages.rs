@@ -12,9 +12,6 @@ impl Visitor for Idle {
         true
     }
     fn file(&self, _: File<'_>) {}
-    fn passed_over(&self, _: Place) {}
-    fn alias(&self, _: Place, _: Vec<String>) {}
-    fn excluded(&self, _: Place) {}
     fn problem(&self, _: Place, _: String) {}
 }
 

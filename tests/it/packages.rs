@@ -1,5 +1,6 @@
 //! Packaging changes nothing but the path, and what is broken never passes.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -8,6 +9,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use self::build::{DEFLATE, PACKERS, gzip, tar, zip};
+use crate::architecture::imports;
 use crate::support::{self, fatscope, packers as build, testdata};
 
 pub const LIBRARY: &str = "cuda/healthy.so";
@@ -169,4 +171,26 @@ fn bombs_are_refused_within_half_a_gibibyte_of_memory() {
         assert_eq!(output.status.code(), Some(2));
         assert!(String::from_utf8_lossy(&output.stdout).contains("--limit expansion-ratio=N"));
     }
+}
+
+/// Sets aside the files that import only files already set aside, until none is left.
+#[test]
+fn the_files_of_package_import_each_other_in_no_circle() {
+    let all = imports();
+    let is_module = |path: &&[String]| all.iter().any(|(module, _)| module == path);
+    let mut left = BTreeSet::new();
+    for (module, path) in
+        all.iter().filter(|(module, _)| module.join("/").starts_with("read/package"))
+    {
+        let file = (1..=path.len()).rev().map(|length| &path[..length]).find(is_module);
+        left.extend(file.filter(|file| file != module).map(|file| (&module[..], file)));
+    }
+    assert!(left.len() > 100);
+    loop {
+        let importers: BTreeSet<_> = left.iter().map(|&(module, _)| module).collect();
+        if left.extract_if(.., |(_, file)| !importers.contains(file)).count() == 0 {
+            break;
+        }
+    }
+    assert!(left.is_empty(), "in or behind a circle: {left:?}");
 }

@@ -7,10 +7,11 @@ use std::path::PathBuf;
 use object::archive::{MAGIC, TERMINATOR, THIN_MAGIC};
 use object::read::archive::{ArchiveFile, ArchiveMember};
 
+use super::data::Data;
 use super::fault::{Fault, Result};
-use super::members::{Content, Data, Member, Package};
+use super::members::{Content, Member, Package};
 use super::node::{Node, Origin, for_each_in_order};
-use super::{disk, label, tar};
+use super::{contents, disk, label, tar};
 
 const HEADER: usize = 60;
 const NAME: usize = 16;
@@ -18,16 +19,16 @@ const LARGEST_COPIED: usize = 32 << 20;
 
 pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     let bytes = &*without_inner_offsets(bytes);
-    let archive = ArchiveFile::parse(bytes).map_err(broken)?;
+    let archive = ArchiveFile::parse(bytes).map_err(broken).map_err(Fault::Unreadable)?;
     let mut package = Package::default();
     let mut thin = Vec::new();
     let outcome = archive.members().try_for_each(|member| {
-        let member = member.map_err(broken)?;
+        let member = member.map_err(broken).map_err(Fault::Unreadable)?;
         let name = package.admit(node, member.name())?;
         let Ok(data) = member.data(bytes) else {
             if name.starts_with("data.tar") && is_deb(&package) {
                 // Lists the files before the cut, which is reported next.
-                let _ = tar::visit(node, &bytes[member.file_range().0 as usize..]);
+                let _ = contents::visit_tar(node, &bytes[member.file_range().0 as usize..]);
             }
             return Err(Fault::truncated(format!("the archive ends inside {name}")));
         };
@@ -36,7 +37,7 @@ pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
         }
         package.push(node, Member { name, content: Content::File(Data::Borrowed(data)) })
     });
-    let outcome = outcome.and_then(|()| check_complete(&archive, bytes));
+    let outcome = outcome.and_then(|()| check_archive(&archive, bytes).map_err(Fault::Unreadable));
     if archive.is_thin() {
         visit_thin(node, &package, &thin).and(outcome)
     } else if is_deb(&package) || (package.members.is_empty() && node.name().ends_with(".deb")) {
@@ -64,26 +65,25 @@ fn without_inner_offsets(bytes: &[u8]) -> Cow<'_, [u8]> {
     cleaned
 }
 
-fn broken(error: object::Error) -> Fault {
-    Fault::Unreadable(format!("truncated or damaged archive: {}", error.to_string().to_lowercase()))
+fn broken(error: object::Error) -> String {
+    format!("truncated or damaged archive: {}", error.to_string().to_lowercase())
 }
 
 /// An archive has no end marker, so a cut between members shows only in its tables.
-fn check_complete(archive: &ArchiveFile<'_>, bytes: &[u8]) -> Result<()> {
+pub(crate) fn check_archive(archive: &ArchiveFile<'_>, bytes: &[u8]) -> Result<(), String> {
+    let cut = |cause| Err(Fault::truncated(cause).to_string());
     let mut previous = None;
     for symbol in archive.symbols().map_err(broken)?.into_iter().flatten() {
         let offset = symbol.map_err(broken)?.offset();
         if previous.replace(offset.0) != Some(offset.0) && archive.member(offset).is_err() {
-            return Err(Fault::truncated("the archive's symbol table names a missing member"));
+            return cut("the archive's symbol table names a missing member");
         }
     }
     if bytes.len() % 2 == 1 {
-        return Err(Fault::truncated("the archive's last member is incomplete"));
+        return cut("the archive's last member is incomplete");
     }
-    let only_long_names =
-        bytes[MAGIC.len()..].starts_with(b"//") && archive.members().next().is_none();
-    if only_long_names {
-        return Err(Fault::truncated("the archive has names but no members"));
+    if bytes[MAGIC.len()..].starts_with(b"//") && archive.members().next().is_none() {
+        return cut("the archive has names but no members");
     }
     Ok(())
 }
@@ -92,21 +92,13 @@ fn is_deb(package: &Package<'_>) -> bool {
     package.members.first().is_some_and(|first| first.name == "debian-binary")
 }
 
-/// The same, for those who read an archive's members themselves.
-pub(crate) fn check_archive(
-    archive: &ArchiveFile<'_>,
-    bytes: &[u8],
-) -> std::result::Result<(), String> {
-    check_complete(archive, bytes).map_err(|fault| fault.to_string())
-}
-
 fn visit_deb(node: &Node<'_>, package: &Package<'_>) -> Result<()> {
     let (mut has_data, mut control) = (false, Vec::new());
     for member in &package.members {
         let data = member.load(node)?;
         let outcome = if member.name.starts_with("data.tar") {
             has_data = true;
-            tar::visit(node, &data)
+            contents::visit_tar(node, &data)
         } else if member.name.starts_with("control.tar") {
             tar::check(node, &data, "control").map(|text| control = text)
         } else {
@@ -127,7 +119,7 @@ fn visit_thin(node: &Node<'_>, package: &Package<'_>, thin: &[ArchiveMember<'_>]
         for_each_in_order(&members, |&(index, (member, header))| {
             let child = node.member(&member.name, index, Origin::ArchiveMember);
             if node.excludes_member(&member.name) {
-                node.visitor.excluded(child.place);
+                node.walk.visitor.excluded(child.place);
             } else {
                 disk::visit_thin_member(&child, &folder.join(path_from(header.name())));
             }
@@ -137,22 +129,17 @@ fn visit_thin(node: &Node<'_>, package: &Package<'_>, thin: &[ArchiveMember<'_>]
     // Inside a package its members are visited anyway, under their own names.
     let folder = node.name().rsplit_once('/').map_or("", |(folder, _)| folder);
     let is_present = |member: &&Member<'_>| match node.origin {
-        Origin::Member(Some(enclosing)) => {
-            !member.name.starts_with('/')
-                && enclosing.find(&format!("{folder}/{}", member.name)).is_some()
+        Origin::Member(Some(is_there)) => {
+            !member.name.starts_with('/') && is_there(&format!("{folder}/{}", member.name))
         }
         _ => false,
     };
-    match package.members.iter().find(|member| !is_present(member)) {
-        Some(member) => Err(Fault::Unreadable(format!(
-            "a thin archive whose member {} did not come with it",
-            member.name
-        ))),
-        None => {
-            node.pass_over();
-            Ok(())
-        }
+    if let Some(Member { name, .. }) = package.members.iter().find(|member| !is_present(member)) {
+        let cause = format!("a thin archive whose member {name} did not come with it");
+        return Err(Fault::Unreadable(cause));
     }
+    node.pass_over();
+    Ok(())
 }
 
 #[cfg(unix)]

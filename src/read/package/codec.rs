@@ -4,6 +4,7 @@ use liblzma::stream as xz;
 use zstd::zstd_safe::{self, DCtx, FrameHeaderStatus, InBuffer, OutBuffer};
 
 use super::fault::{Fault, Result};
+use crate::bytes::leading_zeros;
 use crate::read::storage::{Budget, Share};
 
 const MIB: usize = 1 << 20;
@@ -61,7 +62,6 @@ enum Frame {
     Bzip2(bzip2::Decompress),
 }
 
-#[derive(Default)]
 struct Step {
     read: usize,
     written: usize,
@@ -82,15 +82,8 @@ pub(super) struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub(super) fn new(codec: Codec, input: &'a [u8], budget: &'a Budget) -> Self {
-        Self {
-            codec,
-            window: codec.usual_window(),
-            input,
-            budget,
-            frame: None,
-            any_frame_ended: false,
-            share: None,
-        }
+        let window = codec.usual_window();
+        Self { codec, window, input, budget, frame: None, any_frame_ended: false, share: None }
     }
 
     /// Gives 0 only at the end, once every checksum has been checked.
@@ -120,8 +113,7 @@ impl<'a> Decoder<'a> {
 
     /// Skips the zeros that fill a tape block, and says whether that was all.
     fn skip_padding(&mut self) -> bool {
-        let zeros = self.input.iter().take_while(|&&byte| byte == 0).count();
-        self.input = &self.input[zeros..];
+        self.input = &self.input[leading_zeros(self.input)..];
         self.input.is_empty() || self.codec == Codec::Deflate
     }
 

@@ -5,40 +5,45 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::Scope;
 
+use super::data::Data;
 use super::fault::Result;
-use super::members::{Content, Data, Member, Package};
+use super::identify::{self, HEAD_BYTES};
+use super::members::{Content, Member, Package};
 use super::node::{Node, Origin, for_each_in_order};
-use super::stream::{Stream, head_of};
-use super::{HEAD_BYTES, container, identify, open};
-use crate::read::storage::Spool;
+use super::stream::Stream;
+use crate::read::storage::{Bytes, Spool};
 
 const SMALLEST_BATCH: usize = 1 << 20;
 
 /// Reads a package format from a stream into a collector.
-pub(super) trait Reader<'a>:
-    FnOnce(Stream<'a>, &mut Collector<'a, '_>) -> Result<()>
-{
-}
-impl<'a, F: FnOnce(Stream<'a>, &mut Collector<'a, '_>) -> Result<()>> Reader<'a> for F {}
+pub(super) type Reader<'r, 'a> = &'r dyn Fn(Stream<'a>, &mut Collector<'a, '_>) -> Result<()>;
 
-/// Visits a package's members, starting while the rest is still being decoded. The members before
-/// a fault are visited too.
-pub(super) fn visit<'a>(node: &Node<'a>, stream: Stream<'a>, read: impl Reader<'a>) -> Result<()> {
-    let (package, outcome) = rayon::in_place_scope(|scope| {
-        let launch = |files| launch(scope, node, files);
-        Collector::new(node, Some(&launch)).run(stream, read)
-    });
-    package.visit(node);
-    outcome
+#[derive(PartialEq)]
+pub(super) enum Visit {
+    /// A member that stands alone is visited while the rest is still being decoded.
+    Early,
+    Later,
 }
 
 /// Lists a package's members and keeps those that a visit will need.
 pub(super) fn list<'a>(
     node: &Node<'a>,
     stream: Stream<'a>,
-    read: impl Reader<'a>,
+    read: Reader<'_, 'a>,
+    visit: Visit,
 ) -> (Package<'a>, Result<()>) {
-    Collector::new(node, None).run(stream, read)
+    rayon::in_place_scope(|scope| {
+        let launch: &dyn Fn(_) = &|files| launch(scope, node, files);
+        let launch = (visit == Visit::Early).then_some(launch);
+        let (package, held, early, early_files) = Default::default();
+        let mut into =
+            Collector { node, package, held, early, early_files, early_bytes: 0, launch };
+        let outcome = read(stream, &mut into).and(into.launch_early());
+        match into.held.finish() {
+            Ok(()) => (into.package, outcome),
+            Err(fault) => (Package::default(), Err(fault)),
+        }
+    })
 }
 
 /// A member that is visited without waiting for the rest.
@@ -53,7 +58,7 @@ fn launch<'s, 'a: 's>(scope: &Scope<'s>, node: &'s Node<'a>, files: Vec<Early<'a
         for_each_in_order(&files, |file| {
             if !node.is_abandoned() {
                 let child = node.member(&file.name, file.ordinal, Origin::Member(None));
-                open::visit(&child.packed(file.data.compression()), &file.data);
+                child.packed(file.data.packing()).open(&file.data);
             }
         });
     });
@@ -64,7 +69,7 @@ fn launch<'s, 'a: 's>(scope: &Scope<'s>, node: &'s Node<'a>, files: Vec<Early<'a
 struct Batch {
     spool: Spool,
     length: usize,
-    finished: Arc<OnceLock<crate::read::storage::Bytes>>,
+    finished: Arc<OnceLock<Bytes>>,
 }
 
 impl Batch {
@@ -125,20 +130,7 @@ pub(super) struct Collector<'a, 'c> {
     launch: Option<&'c dyn Fn(Vec<Early<'a>>)>,
 }
 
-impl<'a, 'c> Collector<'a, 'c> {
-    fn new(node: &'c Node<'a>, launch: Option<&'c dyn Fn(Vec<Early<'a>>)>) -> Self {
-        let (package, held, early) = Default::default();
-        Self { node, package, held, early, early_files: Vec::new(), early_bytes: 0, launch }
-    }
-
-    fn run(mut self, stream: Stream<'a>, read: impl Reader<'a>) -> (Package<'a>, Result<()>) {
-        let outcome = read(stream, &mut self).and(self.launch_early());
-        match self.held.finish() {
-            Ok(()) => (self.package, outcome),
-            Err(fault) => (Package::default(), Err(fault)),
-        }
-    }
-
+impl<'a> Collector<'a, '_> {
     /// Checks a name or link target against the limits, and makes it text.
     pub(super) fn admit(&mut self, name: &[u8]) -> Result<String> {
         self.package.admit(self.node, name)
@@ -162,15 +154,13 @@ impl<'a, 'c> Collector<'a, 'c> {
             return self.add(name, Content::File(Data::Borrowed(&bytes[..stored as usize])));
         }
         let head_length = stored.min(HEAD_BYTES as u64) as usize;
-        let head = head_of(stream.peek(head_length)?);
+        let head = stream.peek(head_length)?;
         let head = &head[..head.len().min(head_length)];
         let sparse_head = sparse.as_ref().map(|sparse| sparse.head(head));
         let head = sparse_head.as_deref().unwrap_or(head);
 
-        let in_image = self.launch.is_some() && container::may_need(&name);
-        if !in_image
-            && (self.node.excludes_member(&name) || !open::is_needed(self.node, &name, head))
-        {
+        let in_image = self.launch.is_some() && identify::may_be_image_part(&name);
+        if !in_image && (self.node.excludes_member(&name) || !self.node.needs(&name, head)) {
             stream.skip(stored, &name)?;
             return self.add(name, Content::Skipped);
         }
@@ -185,11 +175,8 @@ impl<'a, 'c> Collector<'a, 'c> {
             }
             None => stream.take(stored, &name, |bytes| batch.write(bytes))?,
         }
-        let data = Data::Spooled(
-            batch.finished.clone(),
-            start..batch.length,
-            stream.compression_since(mark),
-        );
+        let data =
+            Data::Spooled(batch.finished.clone(), start..batch.length, stream.packing_since(mark));
         if !is_early {
             return self.add(name, Content::File(data));
         }

@@ -2,20 +2,21 @@
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use super::fault::{Fault, Result};
-use super::listing::{Input, Source};
+use super::listing::{Listed, Source};
 use super::node::{Account, Node, Origin, Walk, for_each_in_order};
-use super::{container, impostor, open};
+use super::{container, impostor};
 use crate::limits::Limits;
 use crate::read::storage::{Bytes, Spool, map_file, unmap_file};
+use crate::text_file::open_regular;
 
 /// Below this, reading is cheaper than mapping.
 const SMALLEST_MAPPED: u64 = 32 << 10;
 
-pub(super) fn visit(walk: &Walk<'_>, mut inputs: Vec<Input<'_>>) {
+pub(super) fn visit(walk: &Walk<'_>, mut inputs: Vec<Listed<'_>>) {
     inputs.sort_by_key(|input| Reverse(input.size));
     for_each_in_order(&inputs, |input| {
         if let Err(fault) = visit_input(walk, input) {
@@ -24,26 +25,26 @@ pub(super) fn visit(walk: &Walk<'_>, mut inputs: Vec<Input<'_>>) {
     });
 }
 
-fn visit_input(walk: &Walk<'_>, input: &Input<'_>) -> Result<()> {
+fn visit_input(walk: &Walk<'_>, input: &Listed<'_>) -> Result<()> {
     let with_node = |size, origin, work: &dyn Fn(&Node<'_>)| {
         work(&Node {
             walk,
-            visitor: walk.visitor,
             account: &Account::new(walk, size),
             place: input.place.clone(),
             origin,
-            compression: None,
+            packing: None,
             depth: 0,
+            trial: None,
             among_tests: input.among_tests && !input.is_argument,
         });
     };
     let visit = |origin, bytes: &[u8]| {
-        with_node(bytes.len() as u64, origin, &|node| open::visit(node, bytes));
+        with_node(bytes.len() as u64, origin, &|node| node.open(bytes));
     };
     let limits = walk.settings.limits;
     let path = input.path.as_path();
     match &input.source {
-        Source::StandardInput => visit(Origin::Argument(None), &spool(io::stdin().lock(), limits)?),
+        Source::Stdin => visit(Origin::Argument(None), &spool(io::stdin().lock(), limits)?),
         Source::Memory(bytes) => visit(Origin::Argument(None), bytes),
         Source::Pipe => visit(Origin::Argument(None), &spool(File::open(path)?, limits)?),
         Source::File if input.is_argument => {
@@ -63,27 +64,13 @@ fn visit_input(walk: &Walk<'_>, input: &Input<'_>) -> Result<()> {
 pub(super) fn visit_thin_member(node: &Node<'_>, path: &Path) {
     // The members are not part of the archive's size, so each has its own allowance.
     let path = node.walk.settings.root.follow_argument(path).map_err(Fault::from);
-    let visit = |bytes: &[u8]| {
-        let account = Account::new(node.walk, bytes.len() as u64);
-        let node = Node { account: &account, ..node.clone() };
-        if bytes.is_empty() {
-            node.report(Err(impostor::empty()));
-        } else {
-            open::visit(&node, bytes);
-        }
+    let visit = |bytes: &[u8]| match bytes {
+        [] => node.report(Err(impostor::empty())),
+        _ => Node { account: &Account::new(node.walk, bytes.len() as u64), ..node.clone() }
+            .open(bytes),
     };
-    let outcome = path.and_then(|path| with_file(&path, visit));
-    node.report(
-        outcome.map_err(|fault| Fault::Unreadable(format!("thin archive member: {fault}"))),
-    );
-}
-
-/// Opening a FIFO or a device could block, so the kind is checked first.
-pub(super) fn open_regular(path: &Path) -> Result<File> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(Fault::Unreadable("not a regular file".into()));
-    }
-    Ok(File::open(path)?)
+    let explain = |fault| Fault::Unreadable(format!("thin archive member: {fault}"));
+    node.report(path.and_then(|path| with_file(&path, visit)).map_err(explain));
 }
 
 /// Lends a file's bytes, and fails if it changed meanwhile.
@@ -108,21 +95,11 @@ fn with_file(path: &Path, work: impl FnOnce(&[u8])) -> Result<()> {
     Ok(())
 }
 
-fn spool(mut pipe: impl Read, limits: &Limits) -> Result<Bytes> {
-    let mut spool = Spool::default();
-    let mut buffer = vec![0; 256 << 10];
-    let mut total = 0;
-    loop {
-        let count = match pipe.read(&mut buffer) {
-            Ok(0) => return Ok(spool.finish()?),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            count => count?,
-        };
-        total += count as u64;
-        if total > limits.expanded_bytes {
-            let limit = limits.expanded_bytes;
-            return Err(Fault::Refused(Limits::refusal("too much input", "expanded-bytes", limit)));
-        }
-        spool.write_all(&buffer[..count])?;
+fn spool(pipe: impl Read, limits: &Limits) -> Result<Bytes> {
+    let (limit, mut spool) = (limits.expanded_bytes, Spool::default());
+    let mut pipe = BufReader::with_capacity(256 << 10, pipe.take(limit.saturating_add(1)));
+    if io::copy(&mut pipe, &mut spool)? > limit {
+        return Err(Fault::Refused(Limits::refusal("too much input", "expanded-bytes", limit)));
     }
+    Ok(spool.finish()?)
 }

@@ -7,8 +7,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::listing::name_of;
 use crate::pattern::Pattern;
+use crate::read::paths::to_text;
 
 #[derive(Default)]
 pub(crate) struct Exclusions {
@@ -47,10 +47,6 @@ impl Rule {
     }
 }
 
-fn with_slashes(name: &str) -> String {
-    name.replace(std::path::MAIN_SEPARATOR, "/")
-}
-
 fn folders_of(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(at, _)| &path[..=at])
 }
@@ -70,7 +66,7 @@ impl Exclusions {
     }
 
     fn add_argument(&mut self, argument: &Path) {
-        let name = with_slashes(&name_of(argument));
+        let name = to_text(argument);
         let name = name.trim_end_matches('/');
         self.above.extend(folders_of(name).map(str::to_owned));
         self.arguments.insert(format!("{name}/"));
@@ -84,10 +80,9 @@ impl Exclusions {
         let Some((on_disk, inside)) = path.split_first().filter(|_| !self.is_empty()) else {
             return false;
         };
-        let on_disk = with_slashes(on_disk);
-        let (above, below) = on_disk.split_at(self.length_above(&on_disk));
+        let (above, below) = on_disk.split_at(self.length_above(on_disk));
         let from = |start: &str| [&[start.to_owned()], inside].concat();
-        let (short, whole) = (from(below), from(&on_disk));
+        let (short, whole) = (from(below), from(on_disk));
         let name = below.split('/').next().unwrap_or(below);
         self.rules.iter().any(|rule| {
             rule.pattern.matches_path(&short)

@@ -2,7 +2,7 @@
 
 use std::io;
 
-pub(super) type Result<T> = std::result::Result<T, Fault>;
+pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(super) enum Fault {

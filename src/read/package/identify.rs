@@ -1,7 +1,11 @@
 //! What a file is, from its first bytes. Names only decide whether an oddity is worth reporting.
 
 use super::codec::Codec;
-use super::tar;
+
+/// How many leading bytes `Visitor::wants` is shown, unless the file is shorter.
+pub(super) const HEAD_BYTES: usize = 4096;
+pub(super) const TAR_BLOCK: usize = 512;
+const CHECKSUM: std::ops::Range<usize> = 148..156;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
@@ -40,6 +44,11 @@ const MAGICS: &[(&[u8], Format)] = &[
     (b"\x1f\x9d\x90", Format::UnsupportedCodec("`compress` compression")),
 ];
 
+pub(super) const DOCKER_MANIFEST: &str = "manifest.json";
+pub(super) const OCI_MARKER: &str = "oci-layout";
+pub(super) const OCI_INDEX: &str = "index.json";
+const LONGEST_IMAGE_PART: usize = 4096;
+
 const TAR_ENDINGS: &[&str] = &["tar", "tgz", "txz", "tbz2", "tzst"];
 const ZIP_ENDINGS: &[&str] = &["zip", "jar"];
 const RELEASE_ENDINGS: &[&str] =
@@ -53,7 +62,7 @@ const BINARY_ENDINGS: &[&str] = &[
 
 pub(super) fn format(head: &[u8]) -> Option<Format> {
     // First, since a tar starts with a member's name, which may spell any magic.
-    if tar::is_header(head) {
+    if is_tar_header(head) {
         return Some(Format::Tar);
     }
     if let Some(&(_, format)) = MAGICS.iter().find(|(magic, _)| head.starts_with(magic)) {
@@ -78,9 +87,40 @@ pub(super) fn format(head: &[u8]) -> Option<Format> {
             Some(Format::UnsupportedCodec("LZMA compression"))
         }
         _ if head.get(32..41) == Some(b"SIF_MAGIC") => Some(Format::Sif),
-        _ if tar::is_broken_header(head) => Some(Format::Tar),
+        _ if is_broken_tar_header(head) => Some(Format::Tar),
         _ => None,
     }
+}
+
+pub(super) fn head_of(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.len().min(HEAD_BYTES)]
+}
+
+pub(super) fn is_tar_header(head: &[u8]) -> bool {
+    let Some(block) = head.get(..TAR_BLOCK) else { return false };
+    // Parsed here because this runs on every file, and `Header::cksum` formats its errors.
+    let digits = block[CHECKSUM].split(|&byte| byte == 0).next().unwrap_or_default();
+    let digits = std::str::from_utf8(digits.trim_ascii()).unwrap_or_default();
+    let Ok(stored) = i32::from_str_radix(digits, 8) else { return false };
+    let summed = || block[..CHECKSUM.start].iter().chain(&[b' '; 8]).chain(&block[CHECKSUM.end..]);
+    // Some old programs summed signed bytes.
+    stored == summed().map(|&byte| i32::from(byte)).sum::<i32>()
+        || stored == summed().map(|&byte| i32::from(byte as i8)).sum::<i32>()
+}
+
+/// Whether this starts like a header that was damaged or cut short.
+fn is_broken_tar_header(head: &[u8]) -> bool {
+    if matches!(head.get(257..263), Some(b"ustar\0")) || head.get(257..265) == Some(b"ustar  \0") {
+        return true;
+    }
+    // The mode, owner and group of any tar, after a name.
+    let is_number = |field: &[u8]| {
+        matches!(field, [digits @ .., b'0'..=b'7' | b' ', 0]
+            if digits.iter().all(|byte| matches!(byte, b'0'..=b'7' | b' ')))
+    };
+    head.get(100..124).is_some_and(|fields| fields.chunks(8).all(is_number))
+        && !head[0].is_ascii_control()
+        && head[99] == 0
 }
 
 /// Whether the shorter is the start of the longer.
@@ -144,4 +184,21 @@ pub(super) fn lies_among_tests(path: &str) -> bool {
         matches!(folder, "test" | "tests" | "test-data" | "test_data" | "fixtures")
             || folder.ends_with("testdata")
     })
+}
+
+/// Whether a file of this name may make its folder an image.
+pub(super) fn is_image_marker(base_name: &str) -> bool {
+    base_name == OCI_MARKER || base_name == DOCKER_MANIFEST
+}
+
+/// Whether a member may turn out to be part of an image, whose manifest often comes last.
+pub(super) fn may_be_image_part(name: &str) -> bool {
+    if name.len() > LONGEST_IMAGE_PART {
+        return false;
+    }
+    let base = name.rsplit('/').next().unwrap_or(name);
+    let has_digest =
+        name.split(|letter: char| !letter.is_ascii_hexdigit()).any(|run| run.len() >= 64);
+    let is_layer = base.ends_with(".tar") || base.contains(".tar.") || base.ends_with(".tgz");
+    is_image_marker(base) || base == OCI_INDEX || base == "config.json" || has_digest || is_layer
 }

@@ -1,10 +1,8 @@
 //! Files that stand where a binary or package was meant, and are neither.
 
 use super::fault::Fault;
-use super::identify;
-use super::node::Node;
-use super::stream::head_of;
-use super::tar;
+use super::identify::{self, TAR_BLOCK, head_of};
+use crate::bytes::leading_zeros;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 /// Real binaries that hold no device code for us: Mach-O, WebAssembly, XCOFF, and the objects of
@@ -35,6 +33,13 @@ const ERROR_PHRASES: &[&str] = &[
     "\"error",
 ];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Argument,
+    Found,
+    AmongTests,
+}
+
 /// Whether the rest of a file that starts like no binary or package is worth a look: a script
 /// can have an archive appended, and `fault` may have something to say.
 pub(super) fn deserves_second_look(name: &str, head: &[u8]) -> bool {
@@ -42,13 +47,15 @@ pub(super) fn deserves_second_look(name: &str, head: &[u8]) -> bool {
 }
 
 /// What is wrong with a file that is no binary or package, if one was meant.
-pub(super) fn fault(node: &Node<'_>, bytes: &[u8]) -> Option<Fault> {
-    let name = node.name();
-    if bytes.starts_with(LFS_POINTER) && (node.is_argument() || identify::named_like_code(name)) {
+pub(super) fn fault(name: &str, standing: Standing, bytes: &[u8]) -> Option<Fault> {
+    let is_argument = standing == Standing::Argument;
+    if bytes.starts_with(LFS_POINTER) && (is_argument || identify::named_like_code(name)) {
         return says("a Git LFS pointer, not the file itself; run `git lfs pull`");
     }
-    let as_package = || (node.is_argument() || identify::named_like_package(name)).then_some(());
-    as_package().and_then(|()| no_package(node, bytes)).or_else(|| no_binary(node, bytes))
+    let as_package = || (is_argument || identify::named_like_package(name)).then_some(());
+    as_package()
+        .and_then(|()| no_package(name, is_argument, bytes))
+        .or_else(|| no_binary(name, standing, bytes))
 }
 
 pub(super) fn empty() -> Fault {
@@ -59,9 +66,9 @@ fn says(message: &str) -> Option<Fault> {
     Some(Fault::Unreadable(message.to_owned()))
 }
 
-fn no_package(node: &Node<'_>, bytes: &[u8]) -> Option<Fault> {
-    let named_like_tar = identify::named_like_tar(node.name());
-    let named_like_package = identify::named_like_package(node.name());
+fn no_package(name: &str, is_argument: bool, bytes: &[u8]) -> Option<Fault> {
+    let named_like_tar = identify::named_like_tar(name);
+    let named_like_package = identify::named_like_package(name);
     if bytes.is_empty() {
         Some(empty())
     } else if let Some(fault) = error_page(bytes) {
@@ -72,29 +79,27 @@ fn no_package(node: &Node<'_>, bytes: &[u8]) -> Option<Fault> {
         None
     } else if let Some(fault) = error_message(bytes) {
         Some(fault)
-    } else if named_like_tar && bytes.len() < tar::END_MARKER {
+    } else if named_like_tar && bytes.len() < 2 * TAR_BLOCK {
         Some(Fault::truncated("it is too short to be a tar archive"))
     } else if named_like_tar && bytes.len() <= 1 << 20 && is_zeroed(bytes) {
         None
-    } else if bytes.iter().take(512).any(|&byte| byte == 0)
-        || (node.is_argument() && !is_link(bytes))
-    {
+    } else if bytes.iter().take(512).any(|&byte| byte == 0) || (is_argument && !is_link(bytes)) {
         Some(Fault::damaged("it is named like a package but does not start like one"))
     } else {
         None
     }
 }
 
-fn no_binary(node: &Node<'_>, bytes: &[u8]) -> Option<Fault> {
-    let is_meant = identify::named_like_library(node.name())
-        || (identify::named_like_binary(node.name()) && !node.among_tests);
+fn no_binary(name: &str, standing: Standing, bytes: &[u8]) -> Option<Fault> {
+    let is_meant = identify::named_like_library(name)
+        || (identify::named_like_binary(name) && standing != Standing::AmongTests);
     if !is_meant || bytes.is_empty() {
         None
     } else if is_zeroed(head_of(bytes)) {
         Some(Fault::damaged("it is named like a binary but starts with nothing but zeros"))
     } else if let Some(fault) = error_page(bytes).or_else(|| error_message(bytes)) {
         Some(fault)
-    } else if node.is_argument() && !stands_for_binary(bytes) {
+    } else if standing == Standing::Argument && !stands_for_binary(bytes) {
         Some(Fault::damaged("it is named like a binary but does not start like one"))
     } else {
         None
@@ -108,7 +113,7 @@ fn stands_for_binary(bytes: &[u8]) -> bool {
 }
 
 fn is_zeroed(bytes: &[u8]) -> bool {
-    bytes.iter().all(|&byte| byte == 0)
+    leading_zeros(bytes) == bytes.len()
 }
 
 /// Git and zip programs store a symbolic link as its target's name where they cannot make one.
@@ -124,7 +129,7 @@ fn is_linker_script(head: &[u8]) -> bool {
     !head.contains(&0) && memchr::memchr_iter(b'(', head).any(|at| is_command(&head[..at]))
 }
 
-pub(super) fn error_page(bytes: &[u8]) -> Option<Fault> {
+fn error_page(bytes: &[u8]) -> Option<Fault> {
     let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let text = head_of(text).trim_ascii_start().to_ascii_lowercase();
     let has = |tag: &[u8]| memchr::memmem::find(&text, tag).is_some();

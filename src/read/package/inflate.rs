@@ -14,11 +14,11 @@
 //! than zlib-rs, so it gains nothing on two cores, and its threads lie outside our pool and budget.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 
 use flate2::{Decompress, FlushDecompress, Status};
 
-use crate::read::storage::{Budget, Bytes, Patchwork};
+use crate::read::storage::{Budget, Bytes, Patchwork, lock};
 
 const WINDOW: usize = 32 << 10;
 /// What a piece expands to on average. Its thread's buffer is half as large again.
@@ -300,10 +300,6 @@ impl Relay {
         lock(&self.turn).has_failed = true;
         self.passed.notify_all();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -6,8 +6,7 @@
 use memchr::memmem;
 
 use super::fault::{Fault, Result};
-use super::identify;
-use super::{HEAD_BYTES, tar};
+use super::identify::{self, HEAD_BYTES};
 
 const ELF: &[u8] = b"\x7fELF";
 /// The line that ends the script of conda's `constructor`.
@@ -76,7 +75,7 @@ fn constructor(payload: &[u8]) -> Result<Vec<&[u8]>> {
     }
     let mut headers =
         memmem::find_iter(payload, b"ustar").filter_map(|at| at.checked_sub(USTAR_OFFSET));
-    let start = headers.find(|&at| tar::is_header(&payload[at..]));
+    let start = headers.find(|&at| identify::is_tar_header(&payload[at..]));
     let start = start.ok_or_else(|| Fault::truncated("the installer ends before its packages"))?;
     Ok(vec![&payload[start..]])
 }

@@ -61,10 +61,7 @@ pub(super) fn of_deb(control: &[u8]) -> Artifact {
     if let (Some(project), Some(version)) = (field(control, "Package"), field(control, "Version")) {
         deb = deb.of_project(project, version);
     }
-    match field(control, "Architecture") {
-        Some(architecture) => deb.for_platform(architecture),
-        None => deb,
-    }
+    field(control, "Architecture").into_iter().fold(deb, Artifact::for_platform)
 }
 
 /// The first `Name: value` line of that name.
@@ -98,9 +95,6 @@ impl CondaIndex {
 
     pub(crate) fn label(&self, kind: ArtifactKind) -> Artifact {
         let conda = Artifact::new(kind).of_project(&self.name, &self.version);
-        match &self.subdir {
-            Some(subdir) => conda.for_platform(subdir),
-            None => conda,
-        }
+        self.subdir.as_deref().into_iter().fold(conda, Artifact::for_platform)
     }
 }

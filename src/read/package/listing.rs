@@ -11,20 +11,39 @@ use rayon::prelude::*;
 
 use super::container::{self, Layout};
 use super::fault::{Fault, Result};
-use super::node::{Walk, without_leading_dot};
-use super::{Arguments, Place, identify};
-use crate::bytes::to_text;
+use super::identify;
+use super::node::Walk;
+use super::visitor::Place;
+use crate::input::Input;
+use crate::read::paths::to_text;
+
+/// What to walk. The dependencies are numbered after the inputs.
+pub(crate) struct Arguments<'a> {
+    pub(crate) inputs: Vec<Input<'a>>,
+    /// One that lies under an input is taken out of it.
+    pub(crate) dependencies: Vec<Input<'a>>,
+}
+
+impl<'a> Arguments<'a> {
+    pub(crate) fn of(typed: &'a [impl AsRef<Path>]) -> Self {
+        Self { inputs: typed.iter().map(Input::of).collect(), dependencies: Vec::new() }
+    }
+
+    pub(crate) fn names(&self) -> Vec<PathBuf> {
+        self.inputs.iter().chain(&self.dependencies).map(|input| input.name().to_owned()).collect()
+    }
+}
 
 pub(super) enum Source<'a> {
     File,
     Memory(&'a [u8]),
     Pipe,
-    StandardInput,
+    Stdin,
     /// A folder that is a container image.
     Image(Box<Result<Layout>>),
 }
 
-pub(super) struct Input<'a> {
+pub(super) struct Listed<'a> {
     pub(super) place: Place,
     pub(super) path: PathBuf,
     pub(super) source: Source<'a>,
@@ -71,7 +90,7 @@ fn is_pipe(_: &Metadata) -> bool {
 struct Lister<'a, 'b> {
     walk: &'a Walk<'a>,
     arguments: &'a [PathBuf],
-    inputs: Vec<Input<'b>>,
+    inputs: Vec<Listed<'b>>,
     /// Kept for their own arguments, when they turn up under an input.
     dependencies: HashMap<Identity, usize>,
     /// The first name of each file and folder, and its position in `inputs`.
@@ -81,9 +100,12 @@ struct Lister<'a, 'b> {
     refused: bool,
 }
 
-pub(super) fn list<'b>(walk: &Walk<'_>, given: Arguments<'b>) -> Vec<Input<'b>> {
-    let (arguments, first_dependency) = (&given.all(), given.inputs.len());
-    let identify = |path: &PathBuf| Some(identity(path, &fs::metadata(path).ok()?));
+pub(super) fn list<'b>(walk: &Walk<'_>, given: Arguments<'b>) -> Vec<Listed<'b>> {
+    let (arguments, first_dependency) = (&given.names(), given.inputs.len());
+    let identify = |input: &Input<'_>| match input {
+        Input::Path(path) => Some(identity(path, &fs::metadata(path).ok()?)),
+        _ => None,
+    };
     let numbered = given.dependencies.iter().zip(first_dependency..);
     let mut dependencies: HashMap<_, _> =
         numbered.filter_map(|(path, argument)| Some((identify(path)?, argument))).collect();
@@ -95,10 +117,11 @@ pub(super) fn list<'b>(walk: &Walk<'_>, given: Arguments<'b>) -> Vec<Input<'b>> 
     let (inputs, seen, symlinks) = Default::default();
     let mut lister =
         Lister { walk, arguments, inputs, dependencies, seen, symlinks, refused: false };
-    for group in [0..first_dependency, first_dependency..arguments.len()] {
-        for argument in group {
-            lister.add_argument(argument, given.in_memory.filter(|_| argument == 0));
-        }
+    for (group, first) in [(&given.inputs, 0), (&given.dependencies, first_dependency)] {
+        group
+            .iter()
+            .zip(first..)
+            .for_each(|(&input, argument)| lister.add_argument(argument, input));
         lister.follow_linked_arguments();
     }
     lister.follow_found_links();
@@ -113,38 +136,28 @@ fn leads_upward(folder: &Path, target: &Path) -> bool {
     }
 }
 
-/// A path on disk as the first step of a [`Place`] spells it.
-pub(crate) fn name_of(path: &Path) -> String {
-    // Sidecars, libraries and globs are matched by names with `/`, on Windows too.
-    let text = to_text(path.as_os_str().as_encoded_bytes()).replace(std::path::MAIN_SEPARATOR, "/");
-    match without_leading_dot(&text) {
-        "" => ".".to_owned(),
-        trimmed => trimmed.to_owned(),
-    }
-}
-
 impl Candidate {
     fn place(&self) -> Place {
-        Place { argument: self.argument, path: vec![name_of(&self.name)], ordinals: Vec::new() }
+        Place { argument: self.argument, path: vec![to_text(&self.name)], ordinals: Vec::new() }
     }
 }
 
 impl<'b> Lister<'_, 'b> {
-    fn add_argument(&mut self, argument: usize, in_memory: Option<&'b [u8]>) {
+    fn add_argument(&mut self, argument: usize, input: Input<'b>) {
         let path = &self.arguments[argument];
         let mut candidate =
             Candidate { argument, name: path.clone(), path: path.clone(), is_argument: true };
-        if let Some(bytes) = in_memory {
-            self.push(candidate, Source::Memory(bytes), u64::MAX);
-        } else if path.as_os_str() != "-" {
-            let metadata = if path.is_symlink() {
-                fs::symlink_metadata(path)
-            } else {
-                self.follow(&mut candidate)
-            };
-            self.descend(candidate, metadata);
-        } else if !self.arguments[..argument].contains(path) {
-            self.push(candidate, Source::StandardInput, u64::MAX);
+        match input {
+            Input::Path(path) if path.is_symlink() => {
+                self.descend(candidate, fs::symlink_metadata(path))
+            }
+            Input::Path(_) => {
+                let metadata = self.follow(&mut candidate);
+                self.descend(candidate, metadata);
+            }
+            Input::Bytes(_, bytes) => self.push(candidate, Source::Memory(bytes), u64::MAX),
+            Input::Stdin if self.arguments[..argument].contains(path) => {}
+            Input::Stdin => self.push(candidate, Source::Stdin, u64::MAX),
         }
     }
 
@@ -182,7 +195,7 @@ impl<'b> Lister<'_, 'b> {
     /// The name of the dependency that this is, if an input's folder led to it.
     fn as_dependency(&self, candidate: &Candidate, identity: &Identity) -> Option<String> {
         let dependency = *self.dependencies.get(identity).filter(|_| !candidate.is_argument)?;
-        Some(name_of(&self.arguments[dependency]))
+        Some(to_text(&self.arguments[dependency]))
     }
 
     fn descend(&mut self, top: Candidate, metadata: io::Result<Metadata>) {
@@ -191,7 +204,7 @@ impl<'b> Lister<'_, 'b> {
             let place = candidate.place();
             if self.refused {
                 return;
-            } else if self.walk.excludes(&place.path) {
+            } else if self.walk.settings.exclude.matches(&place.path) {
                 self.walk.visitor.excluded(place);
                 continue;
             }
@@ -259,7 +272,8 @@ impl<'b> Lister<'_, 'b> {
         }
         names.sort_unstable();
         let (argument, parent, shown) = (folder.argument, folder.path.clone(), folder.name.clone());
-        let may_be_image = names.iter().any(|name| name.to_str().is_some_and(container::is_marker));
+        let may_be_image =
+            names.iter().any(|name| name.to_str().is_some_and(identify::is_image_marker));
         if let Some(layout) = may_be_image.then(|| container::layout_on_disk(&parent)).flatten() {
             let owned = |name: &str| layout.as_ref().is_ok_and(|layout| layout.owns(name));
             names.retain(|name| !name.to_str().is_some_and(owned));
@@ -275,7 +289,7 @@ impl<'b> Lister<'_, 'b> {
 
     fn push(&mut self, candidate: Candidate, source: Source<'b>, size: u64) {
         let below = candidate.name.strip_prefix(&self.arguments[candidate.argument]);
-        self.inputs.push(Input {
+        self.inputs.push(Listed {
             place: candidate.place(),
             among_tests: below
                 .is_ok_and(|path| identify::lies_among_tests(&path.to_string_lossy())),

@@ -2,16 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
-use std::ops::{Deref, Range};
-use std::sync::{Arc, OnceLock};
+use std::ops::Range;
+use std::sync::OnceLock;
 
+use super::data::Data;
 use super::fault::{Fault, Result};
-use super::node::{Node, Origin, for_each_in_order, without_leading_dot};
-use super::packing::Compression;
-use super::{container, open, zip};
+use super::node::{Node, Origin, for_each_in_order};
+use super::zip_member::ZipMember;
 use crate::bytes::to_text;
 use crate::limits::Limits;
-use crate::read::storage::Bytes;
+use crate::read::paths::{normal_inside, without_leading_dot};
 
 /// With the limit on members, bounds the memory that one package's names take.
 const NAME_BYTES_PER_MEMBER: u64 = 32;
@@ -21,43 +21,9 @@ const LINK_EFFORT: usize = 16 << 10;
 const HOP_EFFORT: usize = LINK_EFFORT / 40;
 
 #[derive(Clone)]
-pub(super) enum Data<'a> {
-    Borrowed(&'a [u8]),
-    /// Part of a spool, which is set once it is complete.
-    Spooled(Arc<OnceLock<Bytes>>, Range<usize>, Option<Compression>),
-}
-
-impl Data<'_> {
-    pub(super) fn unpacked(bytes: Bytes, compression: Option<Compression>) -> Self {
-        let whole = 0..bytes.len();
-        Self::Spooled(Arc::new(OnceLock::from(bytes)), whole, compression)
-    }
-
-    pub(super) fn compression(&self) -> Option<Compression> {
-        match self {
-            Self::Borrowed(_) => None,
-            Self::Spooled(.., compression) => *compression,
-        }
-    }
-}
-
-impl Deref for Data<'_> {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        match self {
-            Self::Borrowed(bytes) => bytes,
-            Self::Spooled(spool, range, _) => {
-                spool.get().map_or(&[], |bytes| &bytes[range.clone()])
-            }
-        }
-    }
-}
-
-#[derive(Clone)]
 pub(super) enum Content<'a> {
     File(Data<'a>),
-    Zipped(zip::Member<'a>),
+    Zipped(ZipMember<'a>),
     /// Not wanted, or excluded.
     Skipped,
     /// Already dealt with while the package was read.
@@ -107,7 +73,7 @@ impl<'a> Package<'a> {
     /// Checks a member's name or link target against the limits, and makes it text.
     pub(super) fn admit(&mut self, node: &Node<'_>, name: &[u8]) -> Result<String> {
         node.check_name_length(name.len() as u64)?;
-        let name = to_text(name).into_owned();
+        let name = to_text(name);
         self.name_bytes += name.len() as u64;
         let limits = node.limits();
         let allowed = limits.members.saturating_mul(NAME_BYTES_PER_MEMBER);
@@ -115,10 +81,7 @@ impl<'a> Package<'a> {
             let refusal = Limits::refusal("too many long names", "members", limits.members);
             return Err(Fault::Refused(refusal));
         }
-        Ok(match without_leading_dot(&name) {
-            trimmed if trimmed.len() < name.len() => trimmed.to_owned(),
-            _ => name,
-        })
+        Ok(without_leading_dot(&name).to_owned())
     }
 
     pub(super) fn push(&mut self, node: &Node<'_>, member: Member<'a>) -> Result<()> {
@@ -128,7 +91,7 @@ impl<'a> Package<'a> {
     }
 
     fn index(&self) -> &BTreeMap<String, usize> {
-        let names = self.members.iter().map(|member| normal_name(&member.name));
+        let names = self.members.iter().map(|member| normal_inside(&member.name));
         self.index.get_or_init(|| names.zip(0..).collect())
     }
 
@@ -159,10 +122,12 @@ impl<'a> Package<'a> {
         self.index().range(names_under(&target)).next().map(|_| target)
     }
 
-    /// Visits the container images in it, and then every other member.
-    pub(super) fn visit(&self, node: &Node<'_>) {
-        let in_images = container::visit_in_package(node, self);
-        self.visit_members(node, Origin::Member(Some(self)), |index| in_images.contains(&index));
+    pub(super) fn has(&self, path: &str) -> bool {
+        self.find(path).is_some()
+    }
+
+    pub(super) fn visit(&self, node: &Node<'_>, is_taken: impl Fn(usize) -> bool) {
+        self.visit_members(node, Origin::Member(Some(&|path| self.has(path))), is_taken);
     }
 
     pub(super) fn visit_members(
@@ -181,7 +146,7 @@ impl<'a> Package<'a> {
             if node.excludes_member(&member.name) {
                 let outermost = outermost_excluded(node, &member.name);
                 if excluded.insert(outermost) {
-                    node.visitor.excluded(child(outermost).place);
+                    node.walk.visitor.excluded(child(outermost).place);
                 }
             } else if let Some(size) = member.size() {
                 files.push((Reverse(size), index));
@@ -200,7 +165,7 @@ impl<'a> Package<'a> {
             let child = node.member(&member.name, index, origin);
             match &member.content {
                 Content::Zipped(zipped) => child.report(zipped.visit(&child)),
-                Content::File(data) => open::visit(&child.packed(data.compression()), data),
+                Content::File(data) => child.packed(data.packing()).open(data),
                 _ => {}
             }
         });
@@ -209,11 +174,11 @@ impl<'a> Package<'a> {
     fn visit_link(&self, node: &Node<'_>, link: &Node<'_>, member: &Member<'_>) {
         match (self.link_target(&member.name), &member.content) {
             (Some(target), _) if node.excludes_member(&target) => {
-                node.visitor.excluded(link.place.clone());
+                node.walk.visitor.excluded(link.place.clone());
             }
-            (Some(target), _) => node.visitor.alias(link.place.clone(), node.path_of(&target)),
+            (Some(target), _) => node.walk.visitor.alias(link.place.clone(), node.path_of(&target)),
             (None, Content::HardLink(target))
-                if !self.index().contains_key(&normal_name(target)) =>
+                if !self.index().contains_key(&normal_inside(target)) =>
             {
                 let cause = format!("it is a hard link to {target}, which is not in the package");
                 link.report(Err(Fault::Damaged(cause)));
@@ -240,8 +205,13 @@ pub(super) fn resolve<'m, 'a: 'm>(
     let mut reached = String::new();
     while let Some(part) = ahead.pop() {
         let folder_length = reached.len();
-        if !step_into(&mut reached, part) {
-            continue;
+        match part {
+            "" | "." => continue,
+            ".." => {
+                reached.truncate(reached.rfind('/').unwrap_or(0));
+                continue;
+            }
+            _ => reached.extend([if folder_length == 0 { "" } else { "/" }, part]),
         }
         effort = effort.checked_sub(reached.len())?;
         let content = content_at(&reached);
@@ -255,26 +225,6 @@ pub(super) fn resolve<'m, 'a: 'm>(
         ahead.extend(target.rsplit('/'));
     }
     Some(reached)
-}
-
-/// Applies one part of a path, and says whether that went down into a name.
-fn step_into(path: &mut String, part: &str) -> bool {
-    match part {
-        "" | "." => return false,
-        ".." => path.truncate(path.rfind('/').unwrap_or(0)),
-        _ if path.is_empty() => path.push_str(part),
-        _ => path.extend(["/", part]),
-    }
-    part != ".."
-}
-
-/// A name without `.`, `..` or needless slashes.
-pub(super) fn normal_name(name: &str) -> String {
-    let mut normal = String::with_capacity(name.len());
-    for part in name.split('/') {
-        step_into(&mut normal, part);
-    }
-    normal
 }
 
 /// The range of normal names inside a folder other than the root; `0` follows `/`.

@@ -1,12 +1,15 @@
 //! Directories and packages, nested in any order: hands out named bytes.
 //!
-//! The readers and `open` call each other. A compressed stream offers a member only while it is
-//! being read, so a reader must visit its members and cannot return them.
+//! `listing` finds the files on disk, and `open` sends each to the visitor or to the reader of its
+//! format. A compressed stream offers a member only while it is being read, so a reader cannot return
+//! its members: it calls `Node::open`, which leads back to `open` without importing it.
 
 mod ar;
 mod codec;
 mod collect;
 mod container;
+mod contents;
+mod data;
 mod digest;
 mod disk;
 mod exclusions;
@@ -20,7 +23,6 @@ mod listing;
 mod members;
 mod node;
 mod open;
-mod packing;
 mod root;
 mod rpm;
 mod sif;
@@ -29,119 +31,22 @@ mod stream;
 mod tar;
 #[cfg(test)]
 mod tests;
+mod visitor;
 mod zip;
+mod zip_member;
 
-use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
-
-use crate::inventory::Artifact;
-use crate::limits::Limits;
-use crate::read::storage::{Budget, Expansion, Quota};
 pub(crate) use ar::check_archive;
 pub(crate) use codec::Codec;
+pub(crate) use data::Packing;
 pub(crate) use exclusions::Exclusions;
 pub(crate) use label::{CondaIndex, platform_of_wheel};
-pub(crate) use listing::name_of;
-pub(crate) use packing::Packing;
+pub(crate) use listing::Arguments;
+pub(crate) use node::Settings;
 pub(crate) use root::Root;
-
-/// How many leading bytes `Visitor::wants` is shown, unless the file is shorter.
-pub(crate) const HEAD_BYTES: usize = 4096;
-
-/// Where a file was found. Sorting by it gives the same order for any number of threads.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
-    /// Which of the inputs it is, or lies in.
-    pub(crate) argument: usize,
-    /// As in `Binary::path`.
-    pub(crate) path: Vec<String>,
-    /// Its position in each enclosing package, which tells members of the same name apart.
-    pub(crate) ordinals: Vec<u32>,
-}
-
-/// A file that is not itself a package.
-pub(crate) struct File<'a> {
-    pub(crate) place: Place,
-    pub(crate) bytes: &'a [u8],
-    /// Whether it is a member of a static archive.
-    pub(crate) archive_member: bool,
-    /// Set unless it lies inside a package.
-    pub(crate) on_disk: Option<&'a Path>,
-    /// `None` if it is stored plainly, or in a codec that we cannot write.
-    pub(crate) packing: Option<Packing>,
-    /// The account that its compressed images draw on.
-    pub(crate) expansion: &'a Expansion<'a>,
-}
-
-/// Called from the thread pool, in any order.
-pub(crate) trait Visitor: Sync {
-    /// Whether a file that starts with these bytes, a head or all of them, may hold device code.
-    fn wants(&self, head: &[u8]) -> bool;
-    /// A wanted file. The visitor waits on the thread pool, so hold no share of the budget.
-    fn file(&self, file: File<'_>);
-    /// Whether a file of this name describes others, as an index or a list of files does. `name`
-    /// is the last step of its path, folders included.
-    fn wants_document(&self, _name: &str) -> bool {
-        false
-    }
-    /// Such a file, as it is stored. It is then visited like any other.
-    fn document(&self, _file: File<'_>) {}
-    /// A file that holds no bytes. It is then visited like any other.
-    fn empty(&self, _place: &Place) {}
-    /// A file that was not wanted.
-    fn passed_over(&self, place: Place);
-    /// An argument that is neither wanted, a package nor a folder.
-    fn unrecognised(&self, place: Place) {
-        self.passed_over(place);
-    }
-    /// A file that is named like a library and holds no bytes.
-    fn empty_library(&self, place: Place) {
-        self.passed_over(place);
-    }
-    /// A package of a kind that gets published, with what it says of itself.
-    fn artifact(&self, _place: Place, _label: Artifact) {}
-    /// The size of an argument or package, as it is stored.
-    fn sized(&self, _place: &Place, _bytes: u64) {}
-    /// A second name for a file, which is itself visited once, at `target`. A link to a folder is
-    /// given once, with the folder as `target`, and stands for everything under it.
-    fn alias(&self, place: Place, target: Vec<String>);
-    /// A file or folder left out by a pattern, or a damaged package that is someone's test data.
-    fn excluded(&self, place: Place);
-    /// Something that could not be read, which makes the scan incomplete.
-    fn problem(&self, place: Place, message: String);
-}
-
-pub(crate) struct Settings<'a> {
-    pub(crate) limits: &'a Limits,
-    pub(crate) exclude: &'a Exclusions,
-    pub(crate) root: &'a Root,
-    pub(crate) budget: &'a Budget,
-    pub(crate) quota: &'a Quota,
-}
-
-/// What to walk. The dependencies are numbered after the inputs.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Arguments<'a> {
-    /// `-` is standard input.
-    pub(crate) inputs: &'a [PathBuf],
-    /// One that lies under an input is taken out of it.
-    pub(crate) dependencies: &'a [PathBuf],
-    /// The bytes of the first input, whose path is then only its name.
-    pub(crate) in_memory: Option<&'a [u8]>,
-}
-
-impl<'a> Arguments<'a> {
-    pub(crate) fn of(inputs: &'a [PathBuf]) -> Self {
-        Self { inputs, ..Self::default() }
-    }
-
-    pub(crate) fn all(&self) -> Vec<PathBuf> {
-        [self.inputs, self.dependencies].concat()
-    }
-}
+pub(crate) use visitor::{File, Place, Visitor};
 
 /// Visits everything in the arguments in parallel, on the current thread pool.
 pub(crate) fn walk(arguments: Arguments<'_>, settings: &Settings<'_>, visitor: &dyn Visitor) {
-    let walk = node::Walk { settings, visitor, members: AtomicU64::new(0) };
+    let walk = node::Walk { settings, visitor, open: open::visit, members: 0.into() };
     disk::visit(&walk, listing::list(&walk, arguments));
 }

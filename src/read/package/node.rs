@@ -1,24 +1,38 @@
 //! One file or package on the way down: where it is, and whom to tell about it.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use super::data::Packing;
+use super::exclusions::Exclusions;
 use super::fault::{Fault, Result};
-use super::members::Package;
-use super::packing::Compression;
-use super::{File, Place, Settings, Visitor};
+use super::identify;
+use super::impostor::{self, Standing};
+use super::root::Root;
+use super::visitor::{File, Place, Visitor};
 use crate::inventory::Artifact;
 use crate::limits::Limits;
-use crate::read::storage::Expansion;
+use crate::read::paths::innermost;
+use crate::read::storage::{Budget, Expansion, Quota, lock};
 
 /// A bomb would repeat its refusal for every member, so a file is abandoned after this many.
 const REFUSALS_PER_FILE: u32 = 16;
 const FAULTS_PER_FILE: u32 = 10_000;
 
+pub(crate) struct Settings<'a> {
+    pub(crate) limits: &'a Limits,
+    pub(crate) exclude: &'a Exclusions,
+    pub(crate) root: &'a Root,
+    pub(crate) budget: &'a Budget,
+    pub(crate) quota: &'a Quota,
+}
+
 /// What all the files of one scan share.
 pub(super) struct Walk<'a> {
     pub(super) settings: &'a Settings<'a>,
     pub(super) visitor: &'a dyn Visitor,
+    pub(super) open: fn(&Node<'_>, &[u8]),
     pub(super) members: AtomicU64,
 }
 
@@ -29,10 +43,6 @@ impl Walk<'_> {
             return Err(Fault::Refused(Limits::refusal("too many files", "members", limit)));
         }
         Ok(())
-    }
-
-    pub(super) fn excludes(&self, path: &[String]) -> bool {
-        self.settings.exclude.matches(path)
     }
 }
 
@@ -56,24 +66,31 @@ pub(super) enum Origin<'a> {
     Argument(Option<&'a Path>),
     /// Found in a directory on disk.
     Found(&'a Path),
-    /// Inside a package, which is given once all its members are known.
-    Member(Option<&'a Package<'a>>),
+    /// Inside a package, with a test for the paths in it once all its members are known.
+    Member(Option<&'a (dyn Fn(&str) -> bool + Sync)>),
     ArchiveMember,
+}
+
+/// Holds back the problems of what may be test data, until it is known to hold no code.
+#[derive(Default)]
+pub(super) struct Trial {
+    pub(super) held_code: AtomicBool,
+    pub(super) problems: Mutex<Vec<(Place, String)>>,
 }
 
 #[derive(Clone)]
 pub(super) struct Node<'a> {
     pub(super) walk: &'a Walk<'a>,
-    pub(super) visitor: &'a dyn Visitor,
     pub(super) account: &'a Account<'a>,
     pub(super) place: Place,
     pub(super) origin: Origin<'a>,
     /// That of the innermost package that compresses it.
-    pub(super) compression: Option<Compression>,
+    pub(super) packing: Option<Packing>,
     /// How many packages enclose it.
     pub(super) depth: u64,
     /// Whether it lies directly in some project's test folders.
     pub(super) among_tests: bool,
+    pub(super) trial: Option<&'a Trial>,
 }
 
 impl<'a> Node<'a> {
@@ -81,11 +98,31 @@ impl<'a> Node<'a> {
         let mut place = self.place.clone();
         place.path.push(name.to_owned());
         place.ordinals.push(ordinal as u32);
-        Self { place, origin, among_tests: super::identify::lies_among_tests(name), ..*self }
+        Self { place, origin, among_tests: identify::lies_among_tests(name), ..*self }
     }
 
-    pub(super) fn packed(&self, compression: Option<Compression>) -> Self {
-        Self { compression: compression.or(self.compression), ..self.clone() }
+    pub(super) fn packed(&self, packing: Option<Packing>) -> Self {
+        Self { packing: packing.or(self.packing), ..self.clone() }
+    }
+
+    /// Visits these bytes, as a file or as a package.
+    pub(super) fn open(&self, bytes: &[u8]) {
+        (self.walk.open)(self, bytes);
+    }
+
+    pub(super) fn wants(&self, head: &[u8]) -> bool {
+        let wanted = self.walk.visitor.wants(head);
+        self.trial.inspect(|trial| _ = trial.held_code.fetch_or(wanted, Relaxed));
+        wanted
+    }
+
+    /// Whether a file that starts like this must be kept for `open`.
+    pub(super) fn needs(&self, name: &str, head: &[u8]) -> bool {
+        head.is_empty()
+            || identify::format(head).is_some()
+            || self.wants(head)
+            || self.walk.visitor.wants_document(name)
+            || impostor::deserves_second_look(name, head)
     }
 
     /// The same place, opened as a package.
@@ -109,7 +146,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn name(&self) -> &str {
-        self.place.path.last().map_or("", String::as_str)
+        innermost(&self.place.path)
     }
 
     pub(super) fn path_of(&self, member: &str) -> Vec<String> {
@@ -117,11 +154,22 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn excludes_member(&self, name: &str) -> bool {
-        !self.walk.settings.exclude.is_empty() && self.walk.excludes(&self.path_of(name))
+        !self.walk.settings.exclude.is_empty()
+            && self.walk.settings.exclude.matches(&self.path_of(name))
     }
 
     pub(super) fn is_argument(&self) -> bool {
         matches!(self.origin, Origin::Argument(_))
+    }
+
+    /// What is wrong with these bytes, which are no binary or package, if one was meant.
+    pub(super) fn impostor(&self, bytes: &[u8]) -> Option<Fault> {
+        let found = if self.among_tests { Standing::AmongTests } else { Standing::Found };
+        impostor::fault(
+            self.name(),
+            if self.is_argument() { Standing::Argument } else { found },
+            bytes,
+        )
     }
 
     pub(super) fn on_disk(&self) -> Option<&'a Path> {
@@ -138,7 +186,7 @@ impl<'a> Node<'a> {
             bytes,
             archive_member: matches!(self.origin, Origin::ArchiveMember),
             on_disk: self.on_disk(),
-            packing: self.compression.map(|compression| compression.of_file(bytes.len())),
+            packing: self.packing,
             expansion: &self.account.expansion,
         }
     }
@@ -167,14 +215,21 @@ impl<'a> Node<'a> {
 
     pub(super) fn pass_over(&self) {
         if self.is_argument() {
-            self.visitor.unrecognised(self.place.clone());
+            self.walk.visitor.unrecognised(self.place.clone());
         } else {
-            self.visitor.passed_over(self.place.clone());
+            self.walk.visitor.passed_over(self.place.clone());
         }
     }
 
     pub(super) fn label(&self, label: Artifact) {
-        self.visitor.artifact(self.place.clone(), label);
+        self.walk.visitor.artifact(self.place.clone(), label);
+    }
+
+    pub(super) fn problem(&self, place: Place, message: String) {
+        match self.trial {
+            Some(trial) => lock(&trial.problems).push((place, message)),
+            None => self.walk.visitor.problem(place, message),
+        }
     }
 
     pub(super) fn report(&self, outcome: Result<()>) {
@@ -187,7 +242,7 @@ impl<'a> Node<'a> {
                 }
             }
             Err(fault) => match self.account.faults.fetch_add(1, Relaxed) {
-                ..FAULTS_PER_FILE => self.visitor.problem(self.place.clone(), fault.to_string()),
+                ..FAULTS_PER_FILE => self.problem(self.place.clone(), fault.to_string()),
                 FAULTS_PER_FILE => {
                     let path = self.place.path[..1].to_vec();
                     let place = Place { path, ordinals: Vec::new(), ..self.place };
@@ -198,13 +253,6 @@ impl<'a> Node<'a> {
             },
         }
     }
-}
-
-pub(super) fn without_leading_dot(mut name: &str) -> &str {
-    while let Some(rest) = name.strip_prefix("./") {
-        name = rest.trim_start_matches('/');
-    }
-    name
 }
 
 /// Runs `work` on the pool, starting the items in order so that the caller can put the largest

@@ -1,7 +1,8 @@
 //! Apptainer's and Singularity's SIF: a table of objects, one of which is the root file system.
 
+use super::data::Data;
 use super::fault::{Fault, Result};
-use super::members::{Content, Data, Member, Package};
+use super::members::{Content, Member, Package};
 use super::node::{Node, Origin};
 use super::squashfs;
 use crate::bytes::{Fields, Parsed, before_nul};
@@ -40,7 +41,9 @@ pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     let cut = |_| Fault::truncated("the SIF image ends before one of its parts does");
     node.label(Artifact::new(ArtifactKind::Image));
     let mut others = Package::default();
-    for entry in table(bytes).map_err(cut)?.chunks_exact(ENTRY) {
+    let size = bytes.u64_at(OBJECT_COUNT).map_err(cut)?.saturating_mul(ENTRY as u64);
+    let table = bytes.u64_at(TABLE_OFFSET).and_then(|offset| bytes.slice(offset, size));
+    for entry in table.map_err(cut)?.chunks_exact(ENTRY) {
         let Some(object) = object(entry, bytes).map_err(cut)? else { continue };
         // Any number of entries can point at the same bytes.
         node.charge(object.bytes.len() as u64)?;
@@ -68,13 +71,6 @@ pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     }
     others.visit_members(node, Origin::Member(None), |_| false);
     Ok(())
-}
-
-fn table(image: &[u8]) -> Parsed<&[u8]> {
-    image.slice(
-        image.u64_at(TABLE_OFFSET)?,
-        image.u64_at(OBJECT_COUNT)?.saturating_mul(ENTRY as u64),
-    )
 }
 
 fn object<'a>(entry: &[u8], image: &'a [u8]) -> Parsed<Option<Object<'a>>> {

@@ -5,13 +5,11 @@ use std::ops::Range;
 use std::sync::mpsc;
 use std::thread;
 
-use super::HEAD_BYTES;
 use super::codec::{Codec, Decoder};
+use super::data::{Data, Packing};
 use super::fault::{Fault, Result};
-use super::identify::{self, Format};
-use super::members::Data;
+use super::identify::{self, Format, HEAD_BYTES, head_of};
 use super::node::Node;
-use super::packing::Compression;
 use crate::read::storage::{Expansion, Spool};
 
 const LARGEST_BUFFER: usize = 256 << 10;
@@ -33,7 +31,6 @@ pub(super) struct Mark {
 pub(super) struct Decoded<'a> {
     decoder: Decoder<'a>,
     mark: Mark,
-    /// Absent when the caller has charged for the output in advance.
     expansion: Option<&'a Expansion<'a>>,
     buffer: Vec<u8>,
     start: usize,
@@ -54,12 +51,8 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// For a caller that has charged for the output and stops reading past that much.
-    pub(super) fn prepaid(node: &Node<'a>, codec: Codec, bytes: &'a [u8]) -> Self {
-        Self::decoded(node, codec, bytes, None)
-    }
-
-    fn decoded(
+    /// With no `expansion`, the caller has charged for the output and stops reading past that much.
+    pub(super) fn decoded(
         node: &Node<'a>,
         codec: Codec,
         bytes: &'a [u8],
@@ -84,12 +77,12 @@ impl<'a> Stream<'a> {
     }
 
     /// How the bytes since a mark were compressed; for too few to tell, all the bytes so far.
-    pub(super) fn compression_since(&self, mark: Mark) -> Option<Compression> {
+    pub(super) fn packing_since(&self, mark: Mark) -> Option<Packing> {
         let Self::Decoded(decoded) = self else { return None };
         let (now, Decoder { codec, window, .. }) = (decoded.mark, &decoded.decoder);
         let is_telling = now.written - mark.written >= 2 * LARGEST_BUFFER as u64;
         let from = if is_telling { mark } else { Mark::default() };
-        Some(Compression::new(*codec, *window, now.read - from.read, now.written - from.written))
+        Some(Packing::new(*codec, *window, now.read - from.read, now.written - from.written))
     }
 
     /// The next bytes: `least` or more, unless the stream ends first. `least` is at most a head.
@@ -186,7 +179,7 @@ impl<'a> Stream<'a> {
     pub(super) fn spool(mut self) -> Result<Data<'static>> {
         let mut spool = Spool::default();
         self.pour(u64::MAX, |bytes| Ok(spool.write_all(bytes)?))?;
-        Ok(Data::unpacked(spool.finish()?, self.compression_since(Mark::default())))
+        Ok(Data::unpacked(spool.finish()?, self.packing_since(Mark::default())))
     }
 }
 
@@ -270,8 +263,4 @@ impl Decoded<'_> {
         }
         Ok(count)
     }
-}
-
-pub(super) fn head_of(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.len().min(HEAD_BYTES)]
 }

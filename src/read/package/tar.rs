@@ -5,52 +5,19 @@
 
 use ::tar::{GnuExtSparseHeader, GnuSparseHeader, Header};
 
-use super::collect::{self, Collector, Sparse};
+use super::collect::{Collector, Sparse};
 use super::fault::{Fault, Result};
+use super::identify::{TAR_BLOCK as BLOCK, is_tar_header};
 use super::label::LARGEST_LABEL;
 use super::members::Content;
-use super::node::{Node, without_leading_dot};
+use super::node::Node;
 use super::stream::Stream;
 use crate::bytes::to_text;
+use crate::read::paths::without_leading_dot;
 
-pub(super) const BLOCK: usize = 512;
-pub(super) const END_MARKER: usize = 2 * BLOCK;
-const CHECKSUM: std::ops::Range<usize> = 148..156;
 /// Room for extended attributes and sparse maps beside the names.
 const LARGEST_EXTENSION: u64 = 1 << 20;
 const MOST_SPARSE_PIECES: usize = 1 << 16;
-
-pub(super) fn is_header(head: &[u8]) -> bool {
-    let Some(block) = head.get(..BLOCK) else { return false };
-    // Parsed here because this runs on every file, and `Header::cksum` formats its errors.
-    let digits = block[CHECKSUM].split(|&byte| byte == 0).next().unwrap_or_default();
-    let digits = std::str::from_utf8(digits.trim_ascii()).unwrap_or_default();
-    let Ok(stored) = i32::from_str_radix(digits, 8) else { return false };
-    let summed = || block[..CHECKSUM.start].iter().chain(&[b' '; 8]).chain(&block[CHECKSUM.end..]);
-    // Some old programs summed signed bytes.
-    stored == summed().map(|&byte| i32::from(byte)).sum::<i32>()
-        || stored == summed().map(|&byte| i32::from(byte as i8)).sum::<i32>()
-}
-
-/// Whether this starts like a header that was damaged or cut short.
-pub(super) fn is_broken_header(head: &[u8]) -> bool {
-    if matches!(head.get(257..263), Some(b"ustar\0")) || head.get(257..265) == Some(b"ustar  \0") {
-        return true;
-    }
-    // The mode, owner and group of any tar, after a name.
-    let is_number = |field: &[u8]| {
-        matches!(field, [digits @ .., b'0'..=b'7' | b' ', 0]
-            if digits.iter().all(|byte| matches!(byte, b'0'..=b'7' | b' ')))
-    };
-    head.get(100..124).is_some_and(|fields| fields.chunks(8).all(is_number))
-        && !head[0].is_ascii_control()
-        && head[99] == 0
-}
-
-/// Visits a tar archive, compressed or not.
-pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
-    collect::visit(node, Stream::unwrap(node, bytes)?, read)
-}
 
 /// Checks every checksum of a tar archive that is not to be listed, and gives the member called
 /// `label`, or else no bytes.
@@ -102,7 +69,7 @@ fn next_header(stream: &mut Stream<'_>, needs_end_marker: bool) -> Result<Option
         let bytes = stream.peek(BLOCK)?;
         let Some(&block) = bytes.first_chunk::<BLOCK>() else {
             return match bytes {
-                [] if zeros >= END_MARKER || !needs_end_marker => Ok(None),
+                [] if zeros >= 2 * BLOCK || !needs_end_marker => Ok(None),
                 [] => Err(Fault::truncated("the tar archive has no end marker")),
                 _ => Err(Fault::truncated("the tar archive ends inside a block")),
             };
@@ -110,7 +77,7 @@ fn next_header(stream: &mut Stream<'_>, needs_end_marker: bool) -> Result<Option
         stream.consume(BLOCK);
         if block == [0; BLOCK] {
             zeros += BLOCK;
-        } else if zeros != BLOCK && is_header(&block) {
+        } else if zeros != BLOCK && is_tar_header(&block) {
             return Ok(Some(block));
         } else if zeros == 0 {
             return Err(bad("checksum"));

@@ -17,10 +17,10 @@ mod shared;
 use crate::arch::Selector;
 use crate::inventory::{Image, Unit, Weight};
 use crate::read::codec::Decoder;
-use crate::read::package::{Codec, File, Packing};
+use crate::read::package::{Codec, File};
 use crate::read::storage::Quota;
 use rates::{Lot, Piece, Rates};
-use sampler::{Model, Pace, Sampler};
+use sampler::{Model, Sampler};
 
 /// Asks a scan to weigh every image.
 #[derive(Clone, Debug, Default)]
@@ -40,9 +40,13 @@ impl Weighing {
         let in_stream = shared::rates(self, file.bytes, &images, decoder);
         let in_package = match file.packing {
             Some(packing) => {
-                let sampler = Sampler::new(file.bytes, model(packing), Pace::Pool, decoder.budget);
+                let model = match packing.codec {
+                    Codec::Deflate | Codec::Gzip => Model::Deflate,
+                    _ => Model::Zstd { window: packing.window },
+                };
+                let sampler = Sampler::new(file.bytes, model, decoder.budget);
                 let pieces: Vec<_> = images.iter().map(|image| self.piece_of_file(image)).collect();
-                rates::measure(&sampler, packing.stored_bytes, &pieces)
+                rates::measure(&sampler, packing.stored_bytes(file.bytes.len()), &pieces)
             }
             None => vec![Rates::even(1.0); images.len()],
         };
@@ -71,13 +75,6 @@ impl Weighing {
             None => (Lot::Of { target: image.target, is_packed: image.codec.is_some() }, own),
         };
         Piece { lot, range, bytes: image.stored_bytes, is_dropped: self.drops(image) }
-    }
-}
-
-fn model(packing: Packing) -> Model {
-    match packing.codec {
-        Codec::Deflate | Codec::Gzip => Model::Deflate,
-        Codec::Xz | Codec::Zstd | Codec::Bzip2 => Model::Zstd { window: packing.window },
     }
 }
 

@@ -29,13 +29,6 @@ pub(super) enum Model {
     Zstd { window: u64 },
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Pace {
-    Pool,
-    /// For a caller that holds a share of the budget, and so must not wait on the pool.
-    ThisThread,
-}
-
 /// Ranges of a stream, ascending and apart.
 #[derive(Default)]
 pub(super) struct Cut(Vec<Range<usize>>);
@@ -73,7 +66,6 @@ impl Cut {
 pub(super) struct Sampler<'a> {
     bytes: &'a [u8],
     model: Model,
-    pace: Pace,
     budget: &'a Budget,
     /// How far the compressor looks back.
     reach: usize,
@@ -84,7 +76,7 @@ pub(super) struct Sampler<'a> {
 }
 
 impl<'a> Sampler<'a> {
-    pub(super) fn new(bytes: &'a [u8], model: Model, pace: Pace, budget: &'a Budget) -> Self {
+    pub(super) fn new(bytes: &'a [u8], model: Model, budget: &'a Budget) -> Self {
         let (reach, span_bytes, samples_per_cut) = match model {
             // In a short stream the tables of each span would count for too much.
             Model::Deflate if bytes.len() <= SHORT_STREAM => (DEFLATE_WINDOW, SHORT_STREAM, 1),
@@ -96,7 +88,7 @@ impl<'a> Sampler<'a> {
             }
         };
         let sizes = vec![OnceLock::new(); bytes.len().div_ceil(span_bytes)];
-        Self { bytes, model, pace, budget, reach, span_bytes, samples_per_cut, sizes }
+        Self { bytes, model, budget, reach, span_bytes, samples_per_cut, sizes }
     }
 
     pub(super) fn length(&self) -> usize {
@@ -138,10 +130,10 @@ impl<'a> Sampler<'a> {
     }
 
     fn sum(&self, spans: &[usize], of: impl Fn(usize) -> i64 + Sync) -> i64 {
-        match self.pace {
-            Pace::Pool => spans.par_iter().map(|&span| of(span)).sum(),
-            Pace::ThisThread => spans.iter().map(|&span| of(span)).sum(),
+        if Budget::is_held_here() {
+            return spans.iter().map(|&span| of(span)).sum();
         }
+        spans.par_iter().map(|&span| of(span)).sum()
     }
 
     fn size(&self, span: usize) -> usize {

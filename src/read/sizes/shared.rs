@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::rates::{self, Lot, Piece, Rates};
-use super::sampler::{Model, Pace, Sampler};
+use super::sampler::{Model, Sampler};
 use super::{Weighing, spread_over};
 use crate::arch::Target;
 use crate::bytes::Fields;
@@ -78,7 +78,7 @@ fn measure(
         is_dropped: weighing.drops(image),
     };
     let pieces: Vec<_> = images.iter().map(piece).collect();
-    let sampler = Sampler::new(&bytes, model, Pace::ThisThread, decoder.budget);
+    let sampler = Sampler::new(&bytes, model, decoder.budget);
     let per_unpacked_byte = rates::measure(&sampler, stored_bytes, &pieces);
 
     let expansion =

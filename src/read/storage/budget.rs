@@ -11,6 +11,8 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use memmap2::MmapMut;
 
+use super::lock;
+
 /// Room for one of zstd's largest usual windows, and for small images beside it.
 const CAPACITY: usize = 152 << 20;
 const SMALLEST_BUFFER: usize = 256 << 10;
@@ -39,6 +41,10 @@ impl Budget {
     /// The largest buffer or window to ask for; anything larger goes through a `Spool`.
     pub(crate) const LARGEST: usize = 128 << 20;
 
+    pub(crate) fn is_held_here() -> bool {
+        SHARES_HELD.get() > 0
+    }
+
     /// Waits until `bytes` of heap are free, for a decoder that allocates its own window.
     pub(crate) fn reserve(&self, bytes: usize) -> Share<'_> {
         let mut state = self.wait_for(bytes);
@@ -61,12 +67,8 @@ impl Budget {
         Ok(Buffer { map: Some(map), share })
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn wait_for(&self, bytes: usize) -> MutexGuard<'_, State> {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         while SHARES_HELD.get() == 0 && state.lent > 0 && state.lent + bytes > CAPACITY {
             state.waiting += 1;
             state = self.released.wait(state).unwrap_or_else(PoisonError::into_inner);
@@ -97,7 +99,7 @@ pub(crate) struct Share<'a> {
 impl Drop for Share<'_> {
     fn drop(&mut self) {
         SHARES_HELD.set(SHARES_HELD.get() - 1);
-        let mut state = self.budget.lock();
+        let mut state = lock(&self.budget.state);
         state.lent -= self.bytes;
         state.idle.extend(self.returned.take());
         if state.waiting > 0 {

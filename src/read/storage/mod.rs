@@ -11,3 +11,8 @@ pub(crate) use lost::on_lost_bytes;
 pub(crate) use map::{map_file, unmap_file};
 pub(crate) use quota::{Expansion, Quota};
 pub(crate) use spool::{Bytes, Patchwork, Spool};
+
+/// A panic ends the run anyway, so a poisoned lock is as good as any.
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

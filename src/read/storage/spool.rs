@@ -3,12 +3,12 @@
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Deref;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 use memmap2::Mmap;
 
-use super::map_file;
+use super::{lock, map_file};
 
 const LARGEST_ON_HEAP: usize = 2 << 20;
 const HEAP_FOR_ALL: usize = 16 << 20;
@@ -65,13 +65,13 @@ impl Patchwork {
 
     /// File systems take one writer to a file at a time anyway.
     pub(crate) fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = lock(&self.0);
         file.seek(SeekFrom::Start(offset))?;
         file.write_all(bytes)
     }
 
     pub(crate) fn finish(self) -> io::Result<Bytes> {
-        map_file(&self.0.into_inner().unwrap_or_else(PoisonError::into_inner)).map(Bytes::Mapped)
+        map_file(&lock(&self.0)).map(Bytes::Mapped)
     }
 }
 

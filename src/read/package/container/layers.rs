@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
 
-use super::Store;
-use super::layout::{Image, Layer};
+use super::layout::{Image, Layer, Store};
 use crate::inventory::{Artifact, ArtifactKind};
+use crate::read::package::collect::{self, Visit};
+use crate::read::package::data::Data;
 use crate::read::package::fault::{Fault, Result};
-use crate::read::package::members::{
-    Content, Data, Member, Package, names_under, normal_name, resolve,
-};
-use crate::read::package::node::{Node, Origin};
+use crate::read::package::identify::is_tar_header;
+use crate::read::package::members::{Content, Member, Package, names_under, resolve};
+use crate::read::package::node::Node;
 use crate::read::package::stream::Stream;
-use crate::read::package::{collect, tar};
+use crate::read::package::tar;
+use crate::read::paths::normal_inside;
 
 const WHITEOUT: &str = ".wh.";
 const OPAQUE_WHITEOUT: &str = ".wh..wh..opq";
@@ -35,20 +36,20 @@ pub(super) fn visit(node: &Node<'_>, image: &Image, store: Store<'_, '_>) {
     for members in changes {
         files.apply(node, members);
     }
-    let package = files.into_package();
-    package.visit_members(node, Origin::Member(Some(&package)), |_| false);
+    files.into_package().visit(node, |_| false);
 }
 
 fn read<'a>(node: &Node<'a>, layer: &Layer, bytes: &'a [u8]) -> Vec<Member<'a>> {
     let digest = layer.blob.digest.as_ref();
-    let digest = digest.or(layer.diff_id.as_ref().filter(|_| tar::is_header(bytes)));
+    let digest = digest.or(layer.diff_id.as_ref().filter(|_| is_tar_header(bytes)));
     let list = || -> Result<Vec<Member<'a>>> {
         if let Some(name) = &layer.file_name {
             let content = Content::File(Data::Borrowed(bytes));
             return Ok(vec![Member { name: name.clone(), content }]);
         }
         let reader = if digest.is_some() { tar::read_vouched } else { tar::read };
-        let (package, outcome) = collect::list(node, Stream::unwrap(node, bytes)?, reader);
+        let (package, outcome) =
+            collect::list(node, Stream::unwrap(node, bytes)?, &reader, Visit::Later);
         node.report(outcome.map_err(|fault| fault.within(&layer.blob.name)));
         Ok(package.members)
     };
@@ -86,7 +87,7 @@ impl<'a> FileSystem<'a> {
                 None => return !name.is_empty(),
                 Some(_) if base == OPAQUE_WHITEOUT => self.empty(folder),
                 Some("" | "." | "..") => {}
-                Some(hidden) => self.remove(&normal_name(&format!("{folder}/{hidden}"))),
+                Some(hidden) => self.remove(&normal_inside(&format!("{folder}/{hidden}"))),
             }
             false
         });
@@ -120,10 +121,10 @@ impl<'a> FileSystem<'a> {
 
     /// Where a file of this name lands: links among its folders are followed, as unpacking does.
     fn located(&self, name: &str) -> String {
-        let name = normal_name(name);
+        let name = normal_inside(name);
         let Some((folder, base)) = name.rsplit_once('/') else { return name };
         match resolve(folder, |name| self.content_at(name)) {
-            Some(real) if real != folder => normal_name(&format!("{real}/{base}")),
+            Some(real) if real != folder => normal_inside(&format!("{real}/{base}")),
             _ => name,
         }
     }

@@ -7,18 +7,19 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use sha2::{Sha256, Sha512};
 
-use super::Store;
+use crate::read::package::data::Data;
 use crate::read::package::digest::hex_digest;
 use crate::read::package::fault::{Fault, Result};
-use crate::read::package::members::{Data, normal_name};
+use crate::read::package::identify::{DOCKER_MANIFEST, OCI_INDEX, OCI_MARKER};
+use crate::read::paths::normal_inside;
 
-pub(super) const DOCKER_MANIFEST: &str = "manifest.json";
-pub(super) const OCI_MARKER: &str = "oci-layout";
-pub(super) const OCI_INDEX: &str = "index.json";
 /// The size at which registries refuse a manifest.
 const LARGEST_DOCUMENT: usize = 4 << 20;
 const MOST_BLOBS: usize = 1 << 16;
 const LONGEST_LABEL: usize = 256;
+
+/// The files of an image, by their names in its folder. A missing one is `None`.
+pub(super) type Store<'s, 'a> = &'s dyn Fn(&str) -> Option<Result<Data<'a>>>;
 
 #[derive(Default)]
 pub(in crate::read::package) struct Layout {
@@ -57,7 +58,7 @@ struct DockerImage {
     layers: Option<Vec<String>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Config {
     rootfs: Option<RootFs>,
 }
@@ -210,7 +211,7 @@ impl Layout {
         self.top_names.extend([DOCKER_MANIFEST, "repositories"].map(String::from));
         let mut seen = HashSet::new();
         for image in Blob::named(DOCKER_MANIFEST.into()).parse::<Vec<DockerImage>>(store)? {
-            if !seen.insert(normal_name(&image.config)) {
+            if !seen.insert(normal_inside(&image.config)) {
                 continue;
             }
             let names = image.layers.unwrap_or_default();
@@ -276,7 +277,7 @@ impl Layout {
                 image.label = format!("{} #{}", image.label, index + 1).trim().to_owned();
             }
             for name in image.layers.iter().map(|layer| &layer.blob.name).chain([&image.config]) {
-                self.top_names.extend(normal_name(name).split('/').next().map(String::from));
+                self.top_names.extend(normal_inside(name).split('/').next().map(String::from));
             }
         }
         Ok(self)
@@ -289,11 +290,8 @@ impl Layout {
 
     pub(in crate::read::package) fn size_on_disk(&self, folder: &Path) -> u64 {
         let layers = self.images.iter().flat_map(|image| &image.layers);
-        let names: HashSet<_> = layers.map(|layer| normal_name(&layer.blob.name)).collect();
-        names
-            .iter()
-            .filter_map(|name| folder.join(name).metadata().ok())
-            .map(|file| file.len())
-            .sum()
+        let names: HashSet<_> = layers.map(|layer| normal_inside(&layer.blob.name)).collect();
+        let size = |name| Some(folder.join(name).metadata().ok()?.len());
+        names.iter().filter_map(size).sum()
     }
 }

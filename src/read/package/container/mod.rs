@@ -7,34 +7,15 @@ use std::collections::HashSet;
 use std::path::{Component, Path};
 
 pub(super) use self::layout::Layout;
-use self::layout::{DOCKER_MANIFEST, OCI_INDEX, OCI_MARKER};
-use super::disk::open_regular;
+use self::layout::Store;
+use super::data::Data;
 use super::fault::{Fault, Result};
-use super::members::{Data, Package, normal_name};
+use super::identify::is_image_marker;
+use super::members::Package;
 use super::node::{Node, Origin};
+use crate::read::paths::normal_inside;
 use crate::read::storage::{Bytes, map_file};
-
-const LONGEST_NAME: usize = 4096;
-
-/// The files of an image, by their names in its folder. A missing one is `None`.
-type Store<'s, 'a> = &'s dyn Fn(&str) -> Option<Result<Data<'a>>>;
-
-/// Whether a file of this name may make its folder an image.
-pub(super) fn is_marker(base_name: &str) -> bool {
-    base_name == OCI_MARKER || base_name == DOCKER_MANIFEST
-}
-
-/// Whether a member may turn out to be part of an image, whose manifest often comes last.
-pub(super) fn may_need(name: &str) -> bool {
-    if name.len() > LONGEST_NAME {
-        return false;
-    }
-    let base = name.rsplit('/').next().unwrap_or(name);
-    let has_digest =
-        name.split(|letter: char| !letter.is_ascii_hexdigit()).any(|run| run.len() >= 64);
-    let is_layer = base.ends_with(".tar") || base.contains(".tar.") || base.ends_with(".tgz");
-    is_marker(base) || base == OCI_INDEX || base == "config.json" || has_digest || is_layer
-}
+use crate::text_file::open_regular;
 
 /// Visits the images in a package, and gives the positions of the members that they account for.
 pub(super) fn visit_in_package(node: &Node<'_>, package: &Package<'_>) -> HashSet<usize> {
@@ -42,7 +23,7 @@ pub(super) fn visit_in_package(node: &Node<'_>, package: &Package<'_>) -> HashSe
     let mut folders = HashSet::new();
     for (index, marker) in package.members.iter().enumerate() {
         let (folder, base) = marker.name.rsplit_once('/').unwrap_or(("", &marker.name));
-        if !is_marker(base) || node.excludes_member(&marker.name) || !folders.insert(folder) {
+        if !is_image_marker(base) || node.excludes_member(&marker.name) || !folders.insert(folder) {
             continue;
         }
         let find = |name: &str| package.find(&format!("{folder}/{name}"));
@@ -55,7 +36,7 @@ pub(super) fn visit_in_package(node: &Node<'_>, package: &Package<'_>) -> HashSe
         let outcome = image.and_then(|image| {
             let layout = layout?;
             let is_owned = |name: &str| name.split('/').next().is_some_and(|top| layout.owns(top));
-            let inside = package.names_in(&normal_name(folder));
+            let inside = package.names_in(&normal_inside(folder));
             used.extend(inside.filter(|(name, _)| is_owned(name)).map(|(_, position)| position));
             visit_images(&image, &layout, &store);
             Ok(())
@@ -70,8 +51,7 @@ pub(super) fn layout_on_disk(folder: &Path) -> Option<Result<Layout>> {
 }
 
 pub(super) fn visit_on_disk(node: &Node<'_>, folder: &Path, layout: &Layout) -> Result<()> {
-    visit_images(&node.opened()?, layout, &|name| load_from_disk(folder, name));
-    Ok(())
+    node.opened().map(|node| visit_images(&node, layout, &|name| load_from_disk(folder, name)))
 }
 
 fn load_from_disk(folder: &Path, name: &str) -> Option<Result<Data<'static>>> {
@@ -92,7 +72,7 @@ fn visit_images(node: &Node<'_>, layout: &Layout, store: Store<'_, '_>) {
             for (index, image) in images.iter().enumerate() {
                 let child = node.member(&image.label, index, Origin::Member(None));
                 if node.excludes_member(&image.label) {
-                    node.visitor.excluded(child.place);
+                    node.walk.visitor.excluded(child.place);
                 } else if !node.is_abandoned() {
                     layers::visit(&child, image, store);
                 }

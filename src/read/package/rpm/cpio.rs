@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::header::Header;
+use crate::bytes::only_padding;
 use crate::read::package::collect::Collector;
+use crate::read::package::data::Data;
 use crate::read::package::fault::{Fault, Result};
-use crate::read::package::members::{Content, Data};
+use crate::read::package::members::Content;
 use crate::read::package::stream::Stream;
 
 const FILE_SIZES: u32 = 1028;
@@ -91,9 +93,8 @@ pub(super) fn read<'a>(
     {
         return into.add("(appended)".into(), Content::File(Data::Borrowed(&rest[start..])));
     }
-    let goes_on = || Fault::damaged("the cpio archive goes on after its end marker");
-    let only_zeros = |bytes: &[u8]| bytes.iter().all(|&byte| byte == 0).then_some(());
-    stream.pour(u64::MAX, |bytes| only_zeros(bytes).ok_or_else(goes_on)).map(drop)
+    let goes_on = |_| Fault::damaged("the cpio archive goes on after its end marker");
+    stream.pour(u64::MAX, |bytes| only_padding(bytes).map_err(goes_on)).map(drop)
 }
 
 fn bad_header() -> Fault {

@@ -7,7 +7,8 @@ use md5::Md5;
 use sha2::{Sha256, Sha512};
 
 use self::header::Header;
-use super::collect::{self, Collector};
+use super::collect::Collector;
+use super::contents;
 use super::digest::hex_digest;
 use super::fault::{Fault, Result};
 use super::node::Node;
@@ -40,7 +41,7 @@ pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     let (verified, outcome) = rayon::join(
         || verify(&signature, &header, signed),
         || {
-            collect::visit(node, Stream::unwrap(node, payload)?, |stream, into| {
+            contents::visit_stream(node, Stream::unwrap(node, payload)?, &|stream, into| {
                 cpio::read(stream, into, Some(&header))
             })
         },
@@ -62,7 +63,7 @@ fn label(header: &Header<'_>, is_source: bool) -> Artifact {
 }
 
 /// Reads a cpio archive that is not inside an RPM package.
-pub(super) fn read_cpio<'a>(stream: Stream<'a>, into: &mut Collector<'a, '_>) -> Result<()> {
+pub(super) fn cpio<'a>(stream: Stream<'a>, into: &mut Collector<'a, '_>) -> Result<()> {
     cpio::read(stream, into, None)
 }
 

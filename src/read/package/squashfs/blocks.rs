@@ -6,19 +6,22 @@ use backhand::compression::Compressor;
 use backhand::{DataSize, Fragment, Squashfs};
 use rayon::prelude::*;
 
-use super::damaged;
 use crate::bytes::Fields;
 use crate::read::codec;
 use crate::read::package::codec::Codec;
-use crate::read::package::fault::Result;
+use crate::read::package::data::Packing;
+use crate::read::package::fault::{Fault, Result};
 use crate::read::package::node::Node;
-use crate::read::package::packing::Compression;
 use crate::read::storage::{Bytes, Spool};
 
 /// How much of one file is decoded at a time.
 const BYTES_AT_ONCE: usize = 2 << 20;
 /// A dictionary is never larger than a block, which is at most 1 MiB.
 const XZ_STATE: u64 = 4 << 20;
+
+pub(super) fn damaged(what: &str) -> Fault {
+    Fault::damaged(format!("the SquashFS image has {what}"))
+}
 
 /// Where a file's bytes are.
 pub(super) struct Extent<'a> {
@@ -46,7 +49,7 @@ impl<'a> Blocks<'a> {
         }
     }
 
-    pub(super) fn compression(&self, file: &Extent<'_>) -> Option<Compression> {
+    pub(super) fn packing(&self, file: &Extent<'_>) -> Option<Packing> {
         let codec = match self.compressor {
             Compressor::Gzip => Codec::Deflate,
             Compressor::Xz => Codec::Xz,
@@ -58,7 +61,7 @@ impl<'a> Blocks<'a> {
         let block_size = self.block_size as u64;
         let stored = file.blocks.iter().map(|block| u64::from(block.size())).sum();
         let expanded = file.size.min(file.blocks.len() as u64 * block_size);
-        Some(Compression::new(codec, codec.usual_window().min(block_size), stored, expanded))
+        Some(Packing::new(codec, codec.usual_window().min(block_size), stored, expanded))
     }
 
     pub(super) fn first(&self, node: &Node<'_>, file: &Extent<'_>) -> Result<Vec<u8>> {

@@ -15,25 +15,20 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use self::blocks::{Blocks, Extent};
-use super::fault::{Fault, Result};
+use super::fault::Result;
+use super::identify::head_of;
 use super::node::{Node, Origin, for_each_in_order};
-use super::open;
-use super::stream::head_of;
 use crate::inventory::{Artifact, ArtifactKind};
-
-fn damaged(what: &str) -> Fault {
-    Fault::damaged(format!("the SquashFS image has {what}"))
-}
 
 pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     let tables = tables::read(node, bytes)?;
     node.label(Artifact::new(ArtifactKind::Image));
     let (package, mut files) = tree::list(node, &tables)?;
     files.retain(|&position, _| !node.excludes_member(&package.members[position].name));
-    let origin = Origin::Member(Some(&package));
-    package.visit_members(node, origin, |position| files.contains_key(&position));
+    package.visit(node, |position| files.contains_key(&position));
 
-    let blocks = Blocks::new(bytes, &tables);
+    let (blocks, has) = (Blocks::new(bytes, &tables), |path: &str| package.has(path));
+    let origin = Origin::Member(Some(&has));
     for_each_in_order(&batches(&files), |batch| {
         let mut fragment = None;
         for &position in batch.iter().take_while(|_| !node.is_abandoned()) {
@@ -68,9 +63,9 @@ fn visit_file(
 ) -> Result<()> {
     if file.blocks.is_empty() {
         node.charge(file.size)?;
-        open::visit(node, blocks.tail(node, file, fragment)?);
-    } else if open::is_needed(node, node.name(), head_of(&blocks.first(node, file)?)) {
-        open::visit(&node.packed(blocks.compression(file)), &blocks.whole(node, file)?);
+        node.open(blocks.tail(node, file, fragment)?);
+    } else if node.needs(node.name(), head_of(&blocks.first(node, file)?)) {
+        node.packed(blocks.packing(file)).open(&blocks.whole(node, file)?);
     } else {
         node.pass_over();
     }

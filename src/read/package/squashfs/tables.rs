@@ -6,7 +6,7 @@ use backhand::compression::{CompressionAction, Compressor};
 use backhand::kind::Kind;
 use backhand::{BackhandError, FilesystemCompressor, Squashfs, SuperBlock};
 
-use super::{blocks, damaged};
+use super::blocks::{self, damaged};
 use crate::limits::Limits;
 use crate::read::package::fault::{Fault, Result};
 use crate::read::package::node::Node;
@@ -84,7 +84,7 @@ impl CompressionAction for Codecs {
         stored: &[u8],
         out: &mut Vec<u8>,
         compressor: Compressor,
-    ) -> std::result::Result<(), BackhandError> {
+    ) -> Result<(), BackhandError> {
         let expanded = blocks::expand(compressor, stored, TABLE_BLOCK);
         *out = expanded.ok_or(BackhandError::CorruptedOrInvalidSquashfs)?;
         Ok(())
@@ -95,7 +95,7 @@ impl CompressionAction for Codecs {
         _: &[u8],
         _: FilesystemCompressor,
         _: u32,
-    ) -> std::result::Result<Vec<u8>, BackhandError> {
+    ) -> Result<Vec<u8>, BackhandError> {
         Err(BackhandError::MissingCompressor)
     }
 }

@@ -6,8 +6,7 @@ use std::collections::hash_map::{Entry, HashMap};
 use backhand::Squashfs;
 use backhand::v4::inode::InodeInner;
 
-use super::blocks::Extent;
-use super::damaged;
+use super::blocks::{Extent, damaged};
 use crate::bytes::{Fields, Parsed};
 use crate::read::package::fault::Result;
 use crate::read::package::members::{Content, Member, Package};

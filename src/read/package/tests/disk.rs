@@ -54,9 +54,6 @@ fn a_file_that_changes_while_it_is_read_is_a_problem() {
         fn file(&self, file: File<'_>) {
             std::fs::write(file.on_disk.unwrap(), b"CODE, relinked").unwrap();
         }
-        fn passed_over(&self, _: Place) {}
-        fn alias(&self, _: Place, _: Vec<String>) {}
-        fn excluded(&self, _: Place) {}
         fn problem(&self, place: Place, message: String) {
             self.0.problem(place, message);
         }
