@@ -239,28 +239,127 @@ fn a_failed_download_or_build_is_a_problem_wherever_it_lies() {
     }
 }
 
+/// The messages of `list`, which must be the same for `check`.
+fn problems(project: &Project, arguments: &str) -> Vec<String> {
+    let (status, inventory) = project.json(&format!("list {arguments}"));
+    let (verdict, report) = project.json(&format!("check {arguments}"));
+    let problems = items(&inventory, "problems");
+    assert_eq!(problems, items(&report, "problems"));
+    assert_eq!([status, verdict], [if problems.is_empty() { 0 } else { 2 }; 2], "{report:#}");
+    problems.iter().map(|problem| problem["message"].as_str().unwrap().to_owned()).collect()
+}
+
 #[test]
-fn an_argument_is_understood_or_named() {
-    let project = project(&[
-        ("d/x.whl", b"some text\n"),
-        ("d/x.so", b"some text\n"),
-        ("d/notes.txt", b"some text\n"),
-        ("d/libscript.so", b"/* GNU ld script */\nGROUP ( libx.so.1 )\n"),
-        ("d/liblink.so", b"libx.so.1"),
-        ("d/mac.so", b"\xcf\xfa\xed\xfe\x0c\0\0\x01"),
-        ("d/libempty.so", b""),
-    ]);
-    for name in ["d/x.whl", "d/x.so"] {
-        let (status, inventory) = project.json(&format!("list {name}"));
-        let message = inventory["problems"][0]["message"].as_str().unwrap();
-        assert!(status == 2 && message.contains("does not start like one"), "{name}");
+fn an_argument_that_is_not_understood_is_a_problem() {
+    let cases: [(&str, &[u8], &str); 6] = [
+        ("x.deb", b"some text\n", "named like a package but does not start like one"),
+        ("x.o", b"some text\n", "named like a binary but does not start like one"),
+        ("notes.txt", b"some text\n", "neither a binary nor a package"),
+        ("notes.gz", &gzip(&b"some text\n".repeat(500)), "neither a binary nor a package"),
+        ("run.sh", b"#!/bin/sh\n", "neither a binary nor a package"),
+        ("release.img", &[0; 12_288], "neither a binary nor a package"),
+    ];
+    for (name, bytes, cause) in cases {
+        let project = project(&[("good.so", &CODE), (name, bytes)]);
+        let found = problems(&project, &format!("good.so {name}"));
+        assert!(found.len() == 1 && found[0].contains(cause), "{name}: {found:?}");
+        assert_eq!(problems(&project, &format!("good.so {name} --exclude {name}")), [""; 0]);
+        assert_eq!(problems(&project, "."), [""; 0], "{name}");
     }
-    let harmless = ["d/notes.txt", "d/libscript.so", "d/liblink.so", "d/mac.so"];
-    let (status, inventory) = project.json(&format!("list {}", harmless.join(" ")));
-    assert_eq!((status, &inventory["unrecognised"]), (0, &json!(harmless)));
-    let (status, inventory) = project.json("list d");
-    assert_eq!((status, &inventory["empty_libraries"]), (0, &json!([["d/libempty.so"]])));
-    assert!(inventory["unrecognised"].is_null());
+}
+
+fn with_bad_magic(name: &str) -> Vec<u8> {
+    let mut bytes = fixture(name);
+    bytes[1] ^= 1;
+    bytes
+}
+
+/// Each way to hold these files beside a healthy library.
+fn beside_a_library(files: Files<'_>) -> (Project, [&'static str; 3]) {
+    let files = [files, &[("good.so", &CODE)]].concat();
+    let project = Project::new();
+    for (name, bytes) in &files {
+        project.write(&format!("d/{name}"), bytes);
+    }
+    project.write("w.zip", wheel(&files)).write("t.tar.gz", gzip(&tar(&files)));
+    (project, ["d", "w.zip", "t.tar.gz"])
+}
+
+#[test]
+fn a_spoilt_library_or_image_is_a_problem_beside_a_healthy_one() {
+    let mut archive = packers::static_library(&[("a.o", &CODE)]);
+    archive[1] ^= 1;
+    let files: Files<'_> = &[
+        ("empty/_C.so", b""),
+        ("empty/k.cubin", b""),
+        ("empty/k.ptx", b""),
+        ("empty/k.o", b""),
+        ("empty/libk.a", b""),
+        ("zeroed/k.co", &[0; 100]),
+        ("magic/_C.cpython-312-x86_64-linux-gnu.so", &with_bad_magic("cuda/healthy.so")),
+        ("magic/libk.so.1.gz", &gzip(&with_bad_magic("cuda/healthy.so"))),
+        ("magic/k.o", &with_bad_magic("cuda/zstd.o")),
+        ("magic/K.DLL", &with_bad_magic("cuda/windows/kernels.dll")),
+        ("magic/k.exe", &with_bad_magic("cuda/windows/kernels.dll")),
+        ("magic/k.co", &with_bad_magic("hip/bare.hsaco")),
+        ("magic/k.hipfb", &with_bad_magic("hip/ccob-v3.hipfb")),
+        ("magic/k.lib", &archive),
+        ("text/libk.so", b"to be built\n"),
+        ("text/k.whl", b"to be built\n"),
+    ];
+    let (project, arguments) = beside_a_library(files);
+    for argument in arguments {
+        assert_eq!(problems(&project, argument).len(), files.len(), "{argument}");
+    }
+}
+
+#[test]
+fn what_only_shares_a_name_with_code_is_no_problem() {
+    let stand_ins: Files<'_> = &[
+        ("libscript.so", b"/* GNU ld script */\nGROUP ( libx.so.1 )\n"),
+        ("liblink.so", b"libx.so.1"),
+        ("mac.so", b"\xcf\xfa\xed\xfe\x0c\0\0\x01"),
+    ];
+    let others: Files<'_> = &[
+        ("ld.so.8.gz", &gzip(&b".\\\" A manual page\n".repeat(50))),
+        ("libblas.so.3-x86_64-linux-gnu", b"auto\n/usr/lib/libblas.so.3\n"),
+        ("README.dll", b"How to build the DLL\n"),
+        ("libcuda.so.535.104.05", b""),
+        ("libnvidia-ml.so.535.104.05", b""),
+        ("teapot.obj", b"v 0 0 0\n"),
+        ("greeting.co", b"define flow greeting\n"),
+        ("grid.a", b"\x42\0\0\0 Fortran's numbers"),
+        ("tests/empty.so", b""),
+        ("tests/libbad.so", &with_bad_magic("cuda/healthy.so")),
+    ];
+    let (project, arguments) = beside_a_library(&[stand_ins, others].concat());
+    for argument in arguments {
+        assert_eq!(problems(&project, argument), [""; 0], "{argument}");
+        assert_eq!(items(&project.json(&format!("list {argument}")).1, "excluded").len(), 2);
+    }
+    assert_eq!(problems(&project, "d/good.so d/libscript.so d/liblink.so d/mac.so"), [""; 0]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_package_must_lead_somewhere() {
+    for (name, count) in [
+        ("x.whl", 1),
+        ("sub/x.tar.gz", 1),
+        ("libx.so", 0),
+        ("lib/jvm/src.zip", 0),
+        ("tests/x.whl", 0),
+    ] {
+        let project = project(&[("d/good.so", &CODE)]);
+        let link = project.path().join("d").join(name);
+        std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink("gone", link).unwrap();
+        project.write("t.tar", tar(&[("good.so", &CODE), (&format!("{name} -> gone"), b"")]));
+        for argument in ["d", "t.tar"] {
+            let found = problems(&project, argument);
+            assert_eq!(found, vec!["a link that leads nowhere, in place of a package"; count]);
+        }
+    }
 }
 
 #[test]

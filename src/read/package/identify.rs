@@ -1,6 +1,7 @@
 //! What a file is, from its first bytes. Names only decide whether an oddity is worth reporting.
 
 use super::codec::Codec;
+use crate::read::paths::file_name;
 
 /// How many leading bytes `Visitor::wants` is shown, unless the file is shorter.
 pub(super) const HEAD_BYTES: usize = 4096;
@@ -54,11 +55,13 @@ const ZIP_ENDINGS: &[&str] = &["zip", "jar"];
 const RELEASE_ENDINGS: &[&str] =
     &["whl", "nupkg", "conda", "deb", "rpm", "sqsh", "sqfs", "squashfs"];
 const CODEC_ENDINGS: &[&str] = &["gz", "xz", "zst", "bz2", "lz4", "lz", "lzma", "lzo", "z"];
-const LIBRARY_ENDINGS: &[&str] = &["so", "a", "lib", "dll", "pyd"];
-const BINARY_ENDINGS: &[&str] = &[
-    "o", "obj", "exe", "cubin", "fatbin", "ptx", "co", "hsaco", "hipfb", "kpack", "bc", "spv",
-    "syclbin", "zebin", "hcf",
-];
+/// Nothing else has these endings.
+const OWN_ENDINGS: &[&str] =
+    &["so", "dll", "pyd", "cubin", "fatbin", "hsaco", "hipfb", "kpack", "syclbin", "zebin"];
+/// Other programs' texts have these too.
+const IMAGE_ENDINGS: &[&str] = &["ptx", "co", "spv"];
+/// Other programs' data have these too.
+const SHARED_ENDINGS: &[&str] = &["a", "lib", "o", "obj", "exe", "bc", "hcf"];
 
 pub(super) fn format(head: &[u8]) -> Option<Format> {
     // First, since a tar starts with a member's name, which may spell any magic.
@@ -143,7 +146,7 @@ fn endings(name: &str) -> impl Iterator<Item = String> {
     endings.skip_while(|ending| CODEC_ENDINGS.contains(&ending.as_str()))
 }
 
-fn ends_in(name: &str, known: &[&[&str]]) -> bool {
+pub(super) fn ends_in(name: &str, known: &[&[&str]]) -> bool {
     endings(name).next().is_some_and(|ending| known.iter().any(|list| list.contains(&&*ending)))
 }
 
@@ -161,12 +164,18 @@ pub(super) fn named_like_package(name: &str) -> bool {
     ends_in(name, &[TAR_ENDINGS, ZIP_ENDINGS, RELEASE_ENDINGS])
 }
 
-pub(super) fn named_like_library(name: &str) -> bool {
-    ends_before_version_in(name, &[LIBRARY_ENDINGS])
+pub(super) fn named_like_binary(name: &str) -> bool {
+    ends_before_version_in(name, &[OWN_ENDINGS, IMAGE_ENDINGS, SHARED_ENDINGS])
 }
 
-pub(super) fn named_like_binary(name: &str) -> bool {
-    ends_before_version_in(name, &[LIBRARY_ENDINGS, BINARY_ENDINGS])
+pub(super) fn named_only_like_code(name: &str) -> bool {
+    ends_before_version_in(name, &[OWN_ENDINGS]) || ends_in(name, &[&["whl", "nupkg"]])
+}
+
+pub(super) fn named_like_code_unless_text(name: &str) -> bool {
+    ends_before_version_in(name, &[OWN_ENDINGS, IMAGE_ENDINGS])
+        || named_like_package(name)
+        || (ends_in(name, &[&["a", "bc"]]) && file_name(name).starts_with("lib"))
 }
 
 pub(super) fn named_like_code(name: &str) -> bool {

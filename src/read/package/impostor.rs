@@ -2,19 +2,22 @@
 
 use super::fault::Fault;
 use super::identify::{self, TAR_BLOCK, head_of};
-use crate::bytes::leading_zeros;
+use crate::bytes::{Fields, leading_zeros};
+use crate::read::paths::file_name;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
-/// Real binaries that hold no device code for us: Mach-O, WebAssembly, XCOFF, and the objects of
-/// MSVC's link-time code generation.
+/// Real binaries that hold no device code for us: Mach-O, WebAssembly, XCOFF, the objects of MSVC's
+/// link-time code generation, and Ptex textures, which end in `.ptx`.
 const OTHER_BINARIES: &[&[u8]] = &[
     b"\xcf\xfa\xed\xfe",
     b"\xce\xfa\xed\xfe",
-    b"\xca\xfe\xba\xbe",
+    b"\xfe\xed\xfa",
+    b"\xca\xfe\xba",
     b"\0asm",
     b"\x01\xf7",
     b"\x01\xdf",
     b"\0\0\xff\xff",
+    b"Ptex",
 ];
 /// A longer text is a document, whatever words it has.
 const LONGEST_ERROR_MESSAGE: usize = 512;
@@ -33,29 +36,76 @@ const ERROR_PHRASES: &[&str] = &[
     "\"error",
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
-    Argument,
-    Found,
-    AmongTests,
-}
+/// The NVIDIA Container Toolkit mounts the driver over empty files of these names, which stay
+/// behind in an image that was saved from a container.
+const MOUNT_POINTS: &[&str] = &[
+    "libcuda.so",
+    "libcudadebugger.so",
+    "libnvcuvid.so",
+    "libnvoptix.so",
+    "libnvidia-",
+    "_nvidia.so",
+];
 
 /// Whether the rest of a file that starts like no binary or package is worth a look: a script
-/// can have an archive appended, and `fault` may have something to say.
+/// can have an archive appended, and `in_file` may have something to say.
 pub(super) fn deserves_second_look(name: &str, head: &[u8]) -> bool {
-    head.starts_with(b"#!") || head.starts_with(LFS_POINTER) || identify::named_like_code(name)
+    head.starts_with(b"#!") || identify::named_like_code(name)
 }
 
-/// What is wrong with a file that is no binary or package, if one was meant.
-pub(super) fn fault(name: &str, standing: Standing, bytes: &[u8]) -> Option<Fault> {
-    let is_argument = standing == Standing::Argument;
-    if bytes.starts_with(LFS_POINTER) && (is_argument || identify::named_like_code(name)) {
-        return says("a Git LFS pointer, not the file itself; run `git lfs pull`");
+/// What is wrong with an argument that is no binary or package.
+pub(super) fn in_argument(name: &str, bytes: &[u8]) -> Option<Fault> {
+    if bytes.is_empty() {
+        Some(empty())
+    } else if let Some(fault) = failed_download(bytes).or_else(|| cut_magic(bytes)) {
+        Some(fault)
+    } else if stands_for_binary(bytes) || is_empty_tar(name, bytes) {
+        None
+    } else if let Some(fault) = in_file(name, bytes) {
+        Some(fault)
+    } else if identify::named_like_code(name) {
+        Some(wrong_start(name))
+    } else {
+        says("neither a binary nor a package; leave it out, or skip it with --exclude")
     }
-    let as_package = || (is_argument || identify::named_like_package(name)).then_some(());
-    as_package()
-        .and_then(|()| no_package(name, is_argument, bytes))
-        .or_else(|| no_binary(name, standing, bytes))
+}
+
+/// The same for a file that was found in a folder or package, where only its name says what was
+/// meant. Other programs use most of these names too, so those need evidence in the bytes.
+pub(super) fn in_file(name: &str, bytes: &[u8]) -> Option<Fault> {
+    let head = head_of(bytes);
+    if !identify::named_like_code(name) || is_empty_tar(name, bytes) {
+        None
+    } else if bytes.is_empty() {
+        let is_mount_point = MOUNT_POINTS.iter().any(|part| file_name(name).contains(part));
+        (!is_mount_point && !identify::ends_in(name, &[&["obj", "exe"]])).then(empty)
+    } else if let Some(fault) = failed_download(bytes).or_else(|| error_message(bytes)) {
+        Some(fault)
+    } else if stands_for_binary(bytes) {
+        None
+    } else if identify::named_like_package(name)
+        && let Some(fault) = cut_magic(bytes)
+    {
+        Some(fault)
+    } else if identify::named_like_tar(name) && bytes.len() < 2 * TAR_BLOCK {
+        Some(Fault::truncated("it is too short to be a tar archive"))
+    } else if is_zeroed(head) {
+        Some(Fault::damaged("it starts with nothing but zeros"))
+    } else if head.iter().take(TAR_BLOCK).any(|&byte| byte == 0) {
+        (identify::named_like_code_unless_text(name) || lacks_only_its_magic(head))
+            .then(|| wrong_start(name))
+    } else {
+        (identify::named_only_like_code(name) && !is_about_code(name, head))
+            .then(|| wrong_start(name))
+    }
+}
+
+/// For a link that leads nowhere. Those to libraries, documents and Java's archives often lead into
+/// another of a system's packages, which need not be installed.
+pub(super) fn in_dangling_link(name: &str) -> Option<Fault> {
+    let may_be_optional = name.split('/').any(|folder| matches!(folder, "share" | "jvm"));
+    let message = "a link that leads nowhere, in place of a package";
+    says(message).filter(|_| identify::named_like_package(name) && !may_be_optional)
 }
 
 pub(super) fn empty() -> Fault {
@@ -66,44 +116,37 @@ fn says(message: &str) -> Option<Fault> {
     Some(Fault::Unreadable(message.to_owned()))
 }
 
-fn no_package(name: &str, is_argument: bool, bytes: &[u8]) -> Option<Fault> {
-    let named_like_tar = identify::named_like_tar(name);
-    let named_like_package = identify::named_like_package(name);
-    if bytes.is_empty() {
-        Some(empty())
-    } else if let Some(fault) = error_page(bytes) {
-        Some(fault)
-    } else if identify::is_start_of_magic(bytes) {
-        Some(Fault::truncated("only the first bytes of a package are there"))
-    } else if !named_like_package {
-        None
-    } else if let Some(fault) = error_message(bytes) {
-        Some(fault)
-    } else if named_like_tar && bytes.len() < 2 * TAR_BLOCK {
-        Some(Fault::truncated("it is too short to be a tar archive"))
-    } else if named_like_tar && bytes.len() <= 1 << 20 && is_zeroed(bytes) {
-        None
-    } else if bytes.iter().take(512).any(|&byte| byte == 0) || (is_argument && !is_link(bytes)) {
-        Some(Fault::damaged("it is named like a package but does not start like one"))
-    } else {
-        None
-    }
+fn wrong_start(name: &str) -> Fault {
+    let kind = if identify::named_like_package(name) { "package" } else { "binary" };
+    Fault::damaged(format!("it is named like a {kind} but does not start like one"))
 }
 
-fn no_binary(name: &str, standing: Standing, bytes: &[u8]) -> Option<Fault> {
-    let is_meant = identify::named_like_library(name)
-        || (identify::named_like_binary(name) && standing != Standing::AmongTests);
-    if !is_meant || bytes.is_empty() {
-        None
-    } else if is_zeroed(head_of(bytes)) {
-        Some(Fault::damaged("it is named like a binary but starts with nothing but zeros"))
-    } else if let Some(fault) = error_page(bytes).or_else(|| error_message(bytes)) {
-        Some(fault)
-    } else if standing == Standing::Argument && !stands_for_binary(bytes) {
-        Some(Fault::damaged("it is named like a binary but does not start like one"))
-    } else {
-        None
-    }
+fn cut_magic(bytes: &[u8]) -> Option<Fault> {
+    let cut = || Fault::truncated("only the first bytes of a package are there");
+    identify::is_start_of_magic(bytes).then(cut)
+}
+
+fn is_empty_tar(name: &str, bytes: &[u8]) -> bool {
+    identify::named_like_tar(name)
+        && (2 * TAR_BLOCK..=1 << 20).contains(&bytes.len())
+        && is_zeroed(bytes)
+}
+
+/// Whether the rest of an ELF, `ar` or PE header is in its place.
+fn lacks_only_its_magic(head: &[u8]) -> bool {
+    let pe_signature = head.u32_at(0x3c).and_then(|offset| head.array(offset.into()));
+    (head.u32_at(20), head.u16_at(52), head.u16_at(58)) == (Ok(1), Ok(64), Ok(64))
+        || head.array(66) == Ok(object::archive::TERMINATOR)
+        || pe_signature == Ok(*b"PE\0\0")
+}
+
+/// Text that takes a library's name: a manual page, a record of `update-alternatives`, or a file
+/// such as `README.dll`.
+fn is_about_code(name: &str, head: &[u8]) -> bool {
+    [".", "'\\\"", "auto\n", "manual\n"].iter().any(|start| head.starts_with(start.as_bytes()))
+        || ["README.", "Makefile.", "Dockerfile."]
+            .iter()
+            .any(|stem| file_name(name).starts_with(stem))
 }
 
 fn stands_for_binary(bytes: &[u8]) -> bool {
@@ -129,12 +172,14 @@ fn is_linker_script(head: &[u8]) -> bool {
     !head.contains(&0) && memchr::memchr_iter(b'(', head).any(|at| is_command(&head[..at]))
 }
 
-fn error_page(bytes: &[u8]) -> Option<Fault> {
+fn failed_download(bytes: &[u8]) -> Option<Fault> {
     let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let text = head_of(text).trim_ascii_start().to_ascii_lowercase();
     let has = |tag: &[u8]| memchr::memmem::find(&text, tag).is_some();
     let pages: [&[u8]; 6] = [b"<!doctype html", b"<html", b"<head", b"<body", b"<title", b"<h1"];
-    if text.starts_with(b"<") && pages.into_iter().any(has) {
+    if text.starts_with(LFS_POINTER) {
+        says("a Git LFS pointer, not the file itself; run `git lfs pull`")
+    } else if text.starts_with(b"<") && pages.into_iter().any(has) {
         says("an HTML page, not a binary or package; a download may have failed")
     } else if text.starts_with(b"<") && has(b"<error") {
         says("a server's XML error page, not a binary or package; a download may have failed")

@@ -11,9 +11,9 @@ use rayon::prelude::*;
 
 use super::container::{self, Layout};
 use super::fault::{Fault, Result};
-use super::identify;
 use super::node::Walk;
 use super::visitor::Place;
+use super::{identify, impostor};
 use crate::input::Input;
 use crate::read::paths::to_text;
 
@@ -182,7 +182,13 @@ impl<'b> Lister<'_, 'b> {
             let folder = link.path.with_file_name("");
             match self.follow(&mut link) {
                 Err(error) if error.kind() != io::ErrorKind::PermissionDenied => {
-                    self.walk.visitor.passed_over(link.place());
+                    let place = link.place();
+                    match impostor::in_dangling_link(&place.path[0]) {
+                        Some(fault) if !self.is_among_tests(&link) => {
+                            self.walk.visitor.problem(place, fault.to_string());
+                        }
+                        _ => self.walk.visitor.passed_over(place),
+                    }
                 }
                 Ok(target) if target.is_dir() && leads_upward(&folder, &link.path) => {
                     self.walk.visitor.passed_over(link.place());
@@ -287,12 +293,15 @@ impl<'b> Lister<'_, 'b> {
         Ok(names.into_par_iter().with_min_len(256).map(child).collect())
     }
 
-    fn push(&mut self, candidate: Candidate, source: Source<'b>, size: u64) {
+    fn is_among_tests(&self, candidate: &Candidate) -> bool {
         let below = candidate.name.strip_prefix(&self.arguments[candidate.argument]);
+        below.is_ok_and(|path| identify::lies_among_tests(&path.to_string_lossy()))
+    }
+
+    fn push(&mut self, candidate: Candidate, source: Source<'b>, size: u64) {
         self.inputs.push(Listed {
             place: candidate.place(),
-            among_tests: below
-                .is_ok_and(|path| identify::lies_among_tests(&path.to_string_lossy())),
+            among_tests: self.is_among_tests(&candidate),
             path: candidate.path,
             source,
             size,

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use super::data::Data;
 use super::fault::{Fault, Result};
+use super::impostor;
 use super::node::{Node, Origin, for_each_in_order};
 use super::zip_member::ZipMember;
 use crate::bytes::to_text;
@@ -183,7 +184,10 @@ impl<'a> Package<'a> {
                 let cause = format!("it is a hard link to {target}, which is not in the package");
                 link.report(Err(Fault::Damaged(cause)));
             }
-            (None, _) => link.pass_over(),
+            (None, _) => match impostor::in_dangling_link(&member.name) {
+                Some(fault) if !link.among_tests => link.report(Err(fault)),
+                _ => link.pass_over(),
+            },
         }
     }
 }

@@ -7,10 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering:
 use super::data::Packing;
 use super::exclusions::Exclusions;
 use super::fault::{Fault, Result};
-use super::identify;
-use super::impostor::{self, Standing};
 use super::root::Root;
 use super::visitor::{File, Place, Visitor};
+use super::{identify, impostor};
 use crate::inventory::Artifact;
 use crate::limits::Limits;
 use crate::read::paths::innermost;
@@ -162,16 +161,6 @@ impl<'a> Node<'a> {
         matches!(self.origin, Origin::Argument(_))
     }
 
-    /// What is wrong with these bytes, which are no binary or package, if one was meant.
-    pub(super) fn impostor(&self, bytes: &[u8]) -> Option<Fault> {
-        let found = if self.among_tests { Standing::AmongTests } else { Standing::Found };
-        impostor::fault(
-            self.name(),
-            if self.is_argument() { Standing::Argument } else { found },
-            bytes,
-        )
-    }
-
     pub(super) fn on_disk(&self) -> Option<&'a Path> {
         match self.origin {
             Origin::Argument(path) => path,
@@ -214,11 +203,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn pass_over(&self) {
-        if self.is_argument() {
-            self.walk.visitor.unrecognised(self.place.clone());
-        } else {
-            self.walk.visitor.passed_over(self.place.clone());
-        }
+        self.walk.visitor.passed_over(self.place.clone());
     }
 
     pub(super) fn label(&self, label: Artifact) {

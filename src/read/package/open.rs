@@ -6,7 +6,7 @@ use super::fault::{Fault, Result};
 use super::identify::{self, Format, TAR_BLOCK};
 use super::node::{Node, Trial};
 use super::stream::Stream;
-use super::{ar, contents, installer, rpm, sif, squashfs, tar, zip};
+use super::{ar, contents, impostor, installer, rpm, sif, squashfs, tar, zip};
 use crate::read::storage::lock;
 
 /// Archives that projects break on purpose are small; a released one that is damaged seldom is.
@@ -84,12 +84,23 @@ fn plain_file(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
         let inner = node.unwrapped()?;
         return parts.iter().try_for_each(|part| dispatch(&inner, part));
     }
-    match node.impostor(bytes) {
-        Some(fault) => return Err(fault),
-        None if bytes.is_empty() && identify::named_like_library(node.name()) => {
-            node.walk.visitor.empty_library(node.place.clone());
-        }
+    pass_over(node, bytes)
+}
+
+/// For bytes that are neither a binary nor a package, which is a fault where one was meant.
+fn pass_over(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
+    let name = node.name();
+    let is_argument = node.is_argument() && !node.walk.visitor.wants_document(name);
+    match if is_argument {
+        impostor::in_argument(name, bytes)
+    } else {
+        impostor::in_file(name, bytes)
+    } {
         None => node.pass_over(),
+        Some(_) if node.among_tests && identify::named_like_binary(name) => {
+            node.walk.visitor.excluded(node.place.clone());
+        }
+        Some(fault) => return Err(fault),
     }
     Ok(())
 }
@@ -110,11 +121,11 @@ fn compressed_file(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     // Manual pages, data sets and files that merely begin like gzip hide no device code.
     let shows_plain_data = head.len() >= TAR_BLOCK;
     if meant_as_code {
-        let fault = node
-            .impostor(head)
-            .filter(|_| node.is_argument() || !identify::named_like_package(node.name()));
+        let head = head.to_vec();
         stream.drain()?;
-        fault.map_or(Ok(()), Err)?;
+        if node.is_argument() || !identify::named_like_package(node.name()) {
+            return pass_over(node, &head);
+        }
     } else if !shows_plain_data {
         stream.drain().or_else(|fault| match fault {
             Fault::Damaged(_) => Ok(()),

@@ -48,14 +48,6 @@ pub(crate) trait Visitor: Sync {
     fn empty(&self, _place: &Place) {}
     /// A file that was not wanted.
     fn passed_over(&self, _place: Place) {}
-    /// An argument that is neither wanted, a package nor a folder.
-    fn unrecognised(&self, place: Place) {
-        self.passed_over(place);
-    }
-    /// A file that is named like a library and holds no bytes.
-    fn empty_library(&self, place: Place) {
-        self.passed_over(place);
-    }
     /// A package of a kind that gets published, with what it says of itself.
     fn artifact(&self, _place: Place, _label: Artifact) {}
     /// The size of an argument or package, as it is stored.
