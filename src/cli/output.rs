@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use clap::{Args, ColorChoice};
 
+use super::Status;
+use super::report_file::{self, Claim};
 use super::values::{self, ReportFile};
-use super::{Status, report_file};
 use crate::console;
 use crate::input::refuse_stdin_twice;
 use crate::inventory::Problem;
@@ -34,11 +36,14 @@ pub(super) struct Output<const IS_LISTING: bool> {
     /// When to use colour
     #[arg(long, value_name = "WHEN", default_value_t, value_enum)]
     pub(super) color: ColorChoice,
+    #[arg(skip)]
+    claims: OnceLock<Vec<Claim>>,
 }
 
 pub(super) fn prepare<const L: bool>(output: &Output<L>, inputs: &[PathBuf]) -> Result<(), String> {
     console::choose_colour(output.color);
-    report_file::validate(&output.report, inputs)?;
+    let claims = report_file::claim(&output.report, inputs, L)?;
+    output.claims.get_or_init(|| claims);
     refuse_stdin_twice(inputs)
 }
 
@@ -50,11 +55,9 @@ pub(super) fn publish<const L: bool>(
     render: impl Fn(Format, &mut dyn Write, Look) -> io::Result<()>,
 ) -> Status {
     let mut results = Vec::new();
-    for report in &output.report {
+    for claim in output.claims.get().into_iter().flatten() {
         let look = console::file_look(output.all);
-        results.push(report_file::write("report", &report.path, |out| {
-            render(report.format, out, look)
-        }));
+        results.push(claim.write(|out| render(claim.report.format, out, look)));
     }
     results.push(console::print(|out| {
         render(output.format, out, console::stdout_look(output.all).quiet(is_quiet))

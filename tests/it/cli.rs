@@ -142,7 +142,6 @@ fn a_full_disk_is_status_2() {
 fn one_run_writes_several_reports_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let formats = ["github", "html", "json", "junit", "markdown", "sarif", "table"];
-    fs::write(folder.path().join("json"), "an earlier report, to be replaced").unwrap();
     let flags =
         formats.map(|format| format!("--report={format}={}", text(&folder.path().join(format))));
     let all = run(&[&FAILING[..], &flags.each_ref().map(String::as_str)].concat());
@@ -165,45 +164,6 @@ fn the_job_summary_is_appended_to() {
     let flag = format!("--report=markdown={}", text(&summary));
     fatscope().args(FAILING).arg(flag).env("GITHUB_STEP_SUMMARY", &summary).assert().code(1);
     assert!(fs::read_to_string(summary).unwrap().starts_with("earlier\n## fatscope: fail"));
-}
-
-#[test]
-fn a_report_that_cannot_be_written_is_refused_before_the_scan() {
-    let folder = tempfile::tempdir().unwrap();
-    let input = folder.path().join("x.so");
-    let (other, policy) = (folder.path().join("y.so"), folder.path().join("fatscope.toml"));
-    fs::copy(testdata("cuda/healthy.so"), &input).unwrap();
-    fs::copy(&input, &other).unwrap();
-    fs::write(&policy, "gpus = 'T4'").unwrap();
-    for (path, why) in [
-        (folder.path().join("absent/out.json"), "does not exist"),
-        (folder.path().to_owned(), "is a folder"),
-        (folder.path().join("./x.so"), "one of the inputs"),
-        (other.clone(), "a binary or a package"),
-        (policy.clone(), "where a policy is kept"),
-    ] {
-        let run = run(&[text(&input), "--report", &format!("json={}", text(&path))]);
-        assert!(
-            run.status == 2 && run.stdout.is_empty() && run.stderr.contains(why),
-            "{}",
-            run.stderr
-        );
-    }
-    assert_eq!(fs::read(input).unwrap(), fs::read(testdata("cuda/healthy.so")).unwrap());
-}
-
-#[cfg(unix)]
-#[test]
-fn a_report_that_fails_midway_leaves_the_earlier_one() {
-    let folder = tempfile::tempdir().unwrap();
-    let report = folder.path().join("out.json");
-    fs::write(&report, "earlier").unwrap();
-    let script = r#"trap '' XFSZ; ulimit -f 1; exec "$0" "$1" --report "json=$2""#;
-    let mut shell = Command::new("sh");
-    shell.args(["-c", script, env!("CARGO_BIN_EXE_fatscope")]).arg(testdata("cuda")).arg(&report);
-    assert_eq!(shell.output().unwrap().status.code(), Some(2));
-    assert_eq!(fs::read_to_string(report).unwrap(), "earlier");
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! What is made of each argument, and the artifacts among them.
 
+mod report_files;
+
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};

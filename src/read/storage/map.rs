@@ -10,7 +10,7 @@ use memmap2::Mmap;
 pub(crate) fn map_file(file: &File) -> io::Result<Mmap> {
     // SAFETY: the map is read-only and every parser checks its own bounds. Another process that
     // rewrites the file meanwhile can give us mixed bytes, which linkers risk too. The walk
-    // reports a file that changed, and `on_lost_bytes` one that was cut short.
+    // reports a file that changed, and `catch_file_signals` one that was cut short.
     unsafe { Mmap::map(file) }
 }
 

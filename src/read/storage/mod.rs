@@ -1,15 +1,15 @@
 //! Where bytes live while they are read: mapped files, a shared heap budget, temporary files.
 
 mod budget;
-mod lost;
 mod map;
 mod quota;
+mod signals;
 mod spool;
 
 pub(crate) use budget::{Budget, Buffer, Share};
-pub(crate) use lost::on_lost_bytes;
 pub(crate) use map::{map_file, unmap_file};
 pub(crate) use quota::{Expansion, Quota};
+pub(crate) use signals::{catch_file_signals, stop_signals};
 pub(crate) use spool::{Bytes, Patchwork, Spool};
 
 /// A panic ends the run anyway, so a poisoned lock is as good as any.

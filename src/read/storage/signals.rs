@@ -1,15 +1,33 @@
-//! Notices when the bytes of a mapped file are gone, because it was cut short or its disk failed.
+//! The signals that files cause or suffer from. Only a program may ask for these: a library leaves
+//! signals alone.
+
+use std::ffi::c_int;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 /// Is given the file's path where the system tells it.
 pub(crate) type LastWords = fn(Option<String>) -> !;
 
-/// Has `last_words` end the process in place of `SIGBUS`. Only a program may ask for this: a library
-/// leaves signals alone. Windows does not let a mapped file shrink.
-pub(crate) fn on_lost_bytes(last_words: LastWords) {
+/// Has `last_words` end the process in place of `SIGBUS`, when the bytes of a mapped file are gone
+/// because it was cut short or its disk failed. Windows does not let a mapped file shrink.
+///
+/// Also makes a write past `ulimit -f` fail as on a full disk, in place of ending the process.
+pub(crate) fn catch_file_signals(last_words: LastWords) {
     #[cfg(unix)]
     unix::install(last_words);
     #[cfg(not(unix))]
     let _ = last_words;
+}
+
+/// The signals that would stop this process, so not those that `nohup` or a shell has it ignore.
+pub(crate) fn stop_signals() -> Vec<c_int> {
+    #[cfg(unix)]
+    return [SIGINT, SIGTERM, libc::SIGHUP, libc::SIGQUIT]
+        .into_iter()
+        .filter(unix::is_heeded)
+        .collect();
+    #[cfg(not(unix))]
+    vec![SIGINT, SIGTERM]
 }
 
 #[cfg(unix)]
@@ -33,6 +51,16 @@ mod unix {
             action.sa_sigaction = handle as *const () as usize;
             action.sa_flags = libc::SA_SIGINFO;
             libc::sigaction(libc::SIGBUS, &action, std::ptr::null_mut());
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        }
+    }
+
+    pub(super) fn is_heeded(&signal: &c_int) -> bool {
+        // SAFETY: zeros are a valid `sigaction`, and without a new action the call only reads.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action.sa_sigaction != libc::SIG_IGN
         }
     }
 
