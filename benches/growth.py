@@ -20,6 +20,7 @@ from measure import Command, cpu_seconds, peak_heap_mib
 
 OBJECT = (inputs.ROOT / "testdata/cuda/multi-target.o").read_bytes()
 CODE_OBJECT = (inputs.ROOT / "testdata/hip/bare.hsaco").read_bytes()
+CUDA_LIBRARY = (inputs.ROOT / "testdata/cuda/healthy.so").read_bytes()
 SYCL_LIBRARY = (inputs.ROOT / "testdata/sycl/healthy/libbackend.so").read_bytes()
 KERNELS_PER_UNIT = 500
 
@@ -62,6 +63,12 @@ def many_wheel_members(path: Path, count: int) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as wheel:
         for number in range(count):
             wheel.writestr(f"kernels/{number}.co", CODE_OBJECT)
+
+
+def many_zipped_libraries(path: Path, count: int) -> None:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as wheel:
+        for number in range(count):
+            wheel.writestr(f"lib/lib{number}.so", CUDA_LIBRARY)
 
 
 def many_files(path: Path, count: int) -> None:
@@ -129,6 +136,7 @@ SHAPES = [
     Shape("Images", many_images, 23_984),
     Shape("Archive members", many_archive_members, 2_613),
     Shape("Wheel members", many_wheel_members, 2_613),
+    Shape("Zipped libraries, sizes", many_zipped_libraries, 500, "list input --sizes"),
     Shape("Files", many_files, 2_613),
     Shape(
         "A chain of SYCL libraries",

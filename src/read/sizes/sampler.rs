@@ -4,6 +4,7 @@
 //! the spans' sizes add up to the stream's. A cut changes the spans that it lies in and those that
 //! look back at it; a sample of these is compressed as it is and as it would be.
 
+use std::cell::RefCell;
 use std::io;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -21,6 +22,11 @@ const WIDEST_WINDOW: u64 = 16 << 20;
 /// With long-distance matching, this level shares a stream among its targets nearly as xz and
 /// zstd's highest levels do, fifty times as fast.
 const ZSTD_LEVEL: i32 = 6;
+
+thread_local! {
+    /// Kept, since its state is an aligned allocation, and glibc cannot reuse the gap that one leaves.
+    static DEFLATE: RefCell<Compress> = RefCell::new(Compress::new(Compression::default(), false));
+}
 
 /// The compressor that stands in for the real one.
 #[derive(Clone, Copy)]
@@ -189,11 +195,11 @@ impl Model {
     fn compress(self, window: &[u8], contents: &[u8]) -> io::Result<usize> {
         let mut out = Vec::with_capacity(compress_bound(contents.len()) + 1024);
         match self {
-            Self::Deflate => {
-                let mut deflate = Compress::new(Compression::default(), false);
+            Self::Deflate => DEFLATE.with_borrow_mut(|deflate| {
+                deflate.reset();
                 deflate.set_dictionary(window)?;
-                deflate.compress_vec(contents, &mut out, FlushCompress::Finish)?;
-            }
+                deflate.compress_vec(contents, &mut out, FlushCompress::Finish).map(drop)
+            })?,
             Self::Zstd { window: reach } => {
                 let mut zstd = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
                 zstd.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
