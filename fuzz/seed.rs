@@ -85,6 +85,13 @@ fn add_installers(member: &[u8]) {
     for image in ["packages/plain.sqsh", "packages/gzip.sif"] {
         add("packages", fixture(image));
     }
+    let layers = ["packages/lower.sqsh", "packages/upper.sqsh"].map(fixture);
+    add("packages", packers::oci_sif(&[&layers[0], &layers[1]], "squashfs"));
+    let archive = packers::pyinstaller_archive(&[("a.fatbin", member), ("b -> a.fatbin", b"")]);
+    for program in ["cuda/host-only.so", "cuda/windows/kernels.dll"].map(fixture) {
+        add("packages", [&program[..], &archive].concat());
+        add("packages", [&program[..], &layers[1]].concat());
+    }
     let tar = packers::tar(&[("a.fatbin", member)]);
     let gzip = packers::gzip(&tar);
     let makeself = format!("#!/bin/sh\n# Makeself\nfilesizes=\"{}\"\n", gzip.len());

@@ -28,6 +28,8 @@ mod numbers;
 mod search;
 mod text_file;
 
+mod input;
+
 mod limits;
 
 mod pattern;

@@ -1,6 +1,6 @@
 //! `doctor`: will what is installed run on this machine?
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, ValueHint};
 
@@ -8,6 +8,7 @@ use super::output::abandon;
 use super::scanner::{Reading, Scanner};
 use super::{Outcome, machine, values};
 use crate::console;
+use crate::input::refuse_stdin_twice;
 use crate::inventory::Depth;
 use crate::judge::doctor::{diagnose, environment};
 use crate::judge::loader::nvidia_arch;
@@ -81,10 +82,8 @@ pub(super) fn run(doctor: &Doctor) -> Outcome {
 }
 
 fn find_machine(doctor: &Doctor) -> Result<Machine, String> {
-    let (file, stdin) = (doctor.machine.as_deref(), Path::new("-"));
-    if file == Some(stdin) && doctor.paths.iter().any(|path| path == stdin) {
-        return Err("standard input can be the machine or a PATH, but not both".to_owned());
-    }
+    let file = doctor.machine.as_deref();
+    refuse_stdin_twice(doctor.paths.iter().chain(&doctor.machine))?;
     let is_described = file.is_some() || !doctor.gpu.is_empty();
     let gpus = if is_described { &doctor.gpu } else { &vec![machine::NATIVE.to_owned()] };
     machine::describe(gpus, &doctor.driver, file)

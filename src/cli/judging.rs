@@ -1,7 +1,7 @@
 //! The commands that judge: `check` and `diff`.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
 
@@ -120,7 +120,7 @@ pub(super) fn check(check: &Check) -> Outcome {
         expect: check.expect.clone(),
         build_dir: check.build_dir.clone(),
         cmake_cache: check.cmake_cache.clone(),
-        ..flags(&check.judging, &check.paths)?
+        ..flags(&check.judging)?
     })?;
     let mut scanner = Scanner::new(&check.reading);
     scanner.options.exclude.extend(policy.exclude());
@@ -164,10 +164,7 @@ fn init_command(check: &Check, policy: &Policy) -> String {
 pub(super) fn diff(diff: &Diff) -> Outcome {
     let sides = [diff.old.clone(), diff.new.clone()];
     prepare(&diff.output, &diff.judging.inputs(&sides))?;
-    if diff.old == Path::new("-") && diff.new == Path::new("-") {
-        return Err("only one side of a diff can be standard input".to_owned());
-    }
-    let policy = Policy::load(&flags(&diff.judging, &sides)?)?;
+    let policy = Policy::load(&flags(&diff.judging)?)?;
     let mut scanner = Scanner::new(&diff.reading);
     scanner.options.exclude.extend(policy.exclude());
     scanner.options.dependencies = policy.dependencies();
@@ -201,11 +198,7 @@ fn refuse_unrecognised(side: &Inventory) -> Result<(), String> {
     }
 }
 
-fn flags(judging: &Judging, paths: &[PathBuf]) -> Result<Flags, String> {
-    let is_stdin = |path: &PathBuf| path == Path::new("-");
-    if judging.machine.iter().any(is_stdin) && paths.iter().any(is_stdin) {
-        return Err("standard input cannot be both --machine and something to judge".to_owned());
-    }
+fn flags(judging: &Judging) -> Result<Flags, String> {
     let (gpus, drivers) =
         machine::spell_out(&judging.gpu, &judging.driver, judging.machine.as_deref())?;
     Ok(Flags {

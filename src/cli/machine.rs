@@ -1,17 +1,16 @@
 //! Turns `--gpu native` and `--machine FILE` into GPUs and drivers.
 
-use std::io::{self, Read};
 use std::path::Path;
 
 use super::output::mention;
 use crate::arch::{Driver, Gpu};
+use crate::input::Input;
 use crate::inventory::Problem;
 use crate::read::machine::Machine;
-use crate::text_file;
 
 pub(super) const NATIVE: &str = "native";
 /// A whole issue with its logs is a fraction of this.
-const LONGEST_TEXT: u64 = 16 << 20;
+pub(super) const LONGEST_TEXT: u64 = 16 << 20;
 
 /// The machine that the options describe together. A driver that was typed replaces the one found.
 pub(super) fn describe(
@@ -23,7 +22,7 @@ pub(super) fn describe(
         (Some(_), true) => {
             return Err("--gpu native and --machine name different machines".to_owned());
         }
-        (Some(file), false) => read(file)?,
+        (Some(file), false) => read(Input::of(file))?,
         (None, true) => Machine::detect()?,
         (None, false) => Machine::default(),
     };
@@ -62,23 +61,8 @@ fn spelling(gpu: &Gpu) -> String {
     if Gpu::parse(&gpu.name).as_ref() == Ok(gpu) { gpu.name.clone() } else { gpu.arch.to_string() }
 }
 
-fn read(file: &Path) -> Result<Machine, String> {
-    let name =
-        if file == Path::new("-") { "standard input".into() } else { file.to_string_lossy() };
-    Machine::from_text(&pasted_text(file)?).map_err(|error| format!("{name}: {error}"))
-}
-
-/// `-` is standard input.
-pub(super) fn pasted_text(file: &Path) -> Result<String, String> {
-    if file != Path::new("-") {
-        return text_file::read_text(file, LONGEST_TEXT);
-    }
-    let mut bytes = Vec::new();
-    let read = io::stdin().lock().take(LONGEST_TEXT + 1).read_to_end(&mut bytes);
-    if read.map_err(|error| format!("cannot read standard input: {error}"))? as u64 > LONGEST_TEXT {
-        return Err(format!("standard input is larger than {} MiB", LONGEST_TEXT >> 20));
-    }
-    Ok(text_file::decode(&bytes).into_owned())
+fn read(input: Input<'_>) -> Result<Machine, String> {
+    Machine::from_text(&input.read_text(LONGEST_TEXT)?).map_err(|error| format!("{input}: {error}"))
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {

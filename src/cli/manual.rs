@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::path::Path;
 
 use clap::CommandFactory;
 use clap::builder::{PossibleValue, TypedValueParser};
@@ -11,6 +10,7 @@ use clap_mangen::Man;
 use super::arguments::Arguments;
 use super::{Outcome, Status, machine, values};
 use crate::console;
+use crate::input::Input;
 use crate::judge::check::Rule;
 use crate::judge::doctor::symptoms;
 use crate::report::diagnosis::write_symptoms;
@@ -42,7 +42,7 @@ pub(super) fn explain(text: &str) -> Outcome {
             let mut rules = Rule::ALL.into_iter();
             rules.try_for_each(|rule| writeln!(out, "{:19}{}", rule.to_string(), rule.summary()))
         }),
-        ("-", _) => explain_error(&machine::pasted_text(Path::new("-"))?, None),
+        ("-", _) => explain_error(&Input::Stdin.read_text(machine::LONGEST_TEXT)?, None),
         (_, Ok(rule)) => console::print(|out| writeln!(out, "{}", rule.explanation().trim_end())),
         (text, Err(refusal)) => {
             let is_like_a_rule =

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod doctor;
+mod earlier_report;
 mod extract;
 mod init;
 mod judging;
@@ -46,13 +47,22 @@ type Outcome = Result<Status, String>;
 
 /// The `fatscope` program.
 pub fn main() -> ExitCode {
-    crate::read::storage::on_lost_bytes(scanner::give_up_on);
+    crate::read::storage::catch_file_signals(scanner::give_up_on);
     let words: Vec<_> = std::env::args_os().collect();
     if let Some(status) = bundler::run(&words, arguments::is_command) {
         return status;
     }
-    let outcome = arguments::with_command_first(words)
-        .and_then(|words| run(Arguments::parse_from(words).command));
+    let withdraw = || report_file::withdraw_named_in(&words);
+    let outcome = arguments::with_command_first(words.clone())
+        .inspect_err(|_| withdraw())
+        .and_then(|words| {
+            let parsed = Arguments::try_parse_from(words).inspect_err(|it| {
+                if it.use_stderr() {
+                    withdraw()
+                }
+            });
+            run(parsed.unwrap_or_else(|error| error.exit()).command)
+        });
     let status = outcome.unwrap_or_else(|message| {
         console::error(&message);
         Status::CouldNotJudge

@@ -1,6 +1,8 @@
 //! Bytes in, inventory out. Nothing here judges.
 
 // Each module uses only the ones above it.
+mod paths;
+
 pub(crate) mod storage;
 
 pub(crate) mod codec;

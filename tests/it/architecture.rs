@@ -101,7 +101,7 @@ fn modules() -> Vec<(Vec<String>, String)> {
 }
 
 /// What each module names, with what `lib.rs` exports traced to where it is defined.
-fn imports() -> Vec<(Vec<String>, Vec<String>)> {
+pub fn imports() -> Vec<(Vec<String>, Vec<String>)> {
     let library =
         fs::read_to_string(root().join("lib.rs")).unwrap().replace("pub use ", "use crate::");
     let exports: BTreeMap<_, _> =

@@ -1,5 +1,7 @@
 //! Packaging changes nothing but the path, and what is broken never passes.
 
+mod programs;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;

@@ -192,6 +192,23 @@ fn squashfs_and_sif() {
 }
 
 #[test]
+#[ignore = "needs mksquashfs"]
+fn appimage() {
+    let script = r#"mksquashfs root image -comp zstd
+        cat "$TESTDATA/cuda/host-only.so" image > out/unmarked; cp out/unmarked out/x.AppImage
+        printf 'AI\2' | dd of=out/x.AppImage bs=1 seek=8 conv=notrunc"#;
+    assert_each_holds_the_library(2, script);
+}
+
+#[test]
+#[ignore = "needs pyinstaller"]
+fn one_file_pyinstaller_program() {
+    let script = r#"echo pass > app.py; export PYINSTALLER_CONFIG_DIR=$PWD
+        pyinstaller --onefile --distpath out --add-binary root/usr/lib/libk.so.1:usr/lib app.py"#;
+    assert_each_holds_the_library(1, script);
+}
+
+#[test]
 #[ignore = "needs makeself"]
 fn self_extracting_installers() {
     let script = "for codec in gzip bzip2 xz zstd nocomp; do

@@ -15,6 +15,7 @@ const XZ_STATES: [usize; 5] = [2 * MIB, 9 * MIB, 33 * MIB, 65 * MIB, Budget::LAR
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Codec {
     Deflate,
+    Zlib,
     Gzip,
     Xz,
     Zstd,
@@ -25,6 +26,7 @@ impl Codec {
     fn name(self) -> &'static str {
         match self {
             Self::Deflate => "deflate",
+            Self::Zlib => "zlib",
             Self::Gzip => "gzip",
             Self::Xz => "xz",
             Self::Zstd => "zstd",
@@ -35,7 +37,7 @@ impl Codec {
     /// The window of the usual settings; a zstd or xz stream tells its own.
     pub(super) fn usual_window(self) -> u64 {
         match self {
-            Self::Deflate | Self::Gzip => 32 << 10,
+            Self::Deflate | Self::Zlib | Self::Gzip => 32 << 10,
             Self::Bzip2 => 900_000,
             Self::Xz | Self::Zstd => MIB as u64,
         }
@@ -127,6 +129,7 @@ impl<'a> Decoder<'a> {
         let codec = self.codec;
         Ok(match codec {
             Codec::Deflate => Frame::Flate(flate2::Decompress::new(false)),
+            Codec::Zlib => Frame::Flate(flate2::Decompress::new(true)),
             Codec::Gzip => Frame::Flate(flate2::Decompress::new_gzip(15)),
             Codec::Bzip2 => {
                 self.reserve(BZIP2_STATE);

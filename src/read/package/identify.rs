@@ -48,12 +48,14 @@ const MAGICS: &[(&[u8], Format)] = &[
 pub(super) const DOCKER_MANIFEST: &str = "manifest.json";
 pub(super) const OCI_MARKER: &str = "oci-layout";
 pub(super) const OCI_INDEX: &str = "index.json";
+pub(super) const WHITEOUT: &str = ".wh.";
+pub(super) const OPAQUE_WHITEOUT: &str = ".wh..wh..opq";
 const LONGEST_IMAGE_PART: usize = 4096;
 
 const TAR_ENDINGS: &[&str] = &["tar", "tgz", "txz", "tbz2", "tzst"];
 const ZIP_ENDINGS: &[&str] = &["zip", "jar"];
 const RELEASE_ENDINGS: &[&str] =
-    &["whl", "nupkg", "conda", "deb", "rpm", "sqsh", "sqfs", "squashfs"];
+    &["whl", "nupkg", "conda", "deb", "rpm", "sqsh", "sqfs", "squashfs", "appimage"];
 const CODEC_ENDINGS: &[&str] = &["gz", "xz", "zst", "bz2", "lz4", "lz", "lzma", "lzo", "z"];
 /// Nothing else has these endings.
 const OWN_ENDINGS: &[&str] =

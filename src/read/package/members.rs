@@ -25,6 +25,11 @@ const HOP_EFFORT: usize = LINK_EFFORT / 40;
 pub(super) enum Content<'a> {
     File(Data<'a>),
     Zipped(ZipMember<'a>),
+    /// A file that its SquashFS image visits. Only the layers of a container image are numbered past 0.
+    Squashed {
+        layer: usize,
+        inode: u32,
+    },
     /// Not wanted, or excluded.
     Skipped,
     /// Already dealt with while the package was read.
@@ -153,7 +158,7 @@ impl<'a> Package<'a> {
                 files.push((Reverse(size), index));
             } else if let Content::Skipped = member.content {
                 child(&member.name).pass_over();
-            } else {
+            } else if !matches!(member.content, Content::Squashed { .. }) {
                 self.visit_link(node, &child(&member.name), member);
             }
         }

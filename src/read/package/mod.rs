@@ -4,6 +4,7 @@
 //! format. A compressed stream offers a member only while it is being read, so a reader cannot return
 //! its members: it calls `Node::open`, which leads back to `open` without importing it.
 
+mod appended;
 mod ar;
 mod codec;
 mod collect;
@@ -23,6 +24,7 @@ mod listing;
 mod members;
 mod node;
 mod open;
+mod pyinstaller;
 mod root;
 mod rpm;
 mod sif;
@@ -37,7 +39,6 @@ mod zip_member;
 
 pub(crate) use ar::check_archive;
 pub(crate) use codec::Codec;
-pub(crate) use data::Packing;
 pub(crate) use exclusions::Exclusions;
 pub(crate) use label::{CondaIndex, platform_of_wheel};
 pub(crate) use listing::Arguments;

@@ -2,11 +2,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::appended::{self, Payload};
 use super::fault::{Fault, Result};
 use super::identify::{self, Format, TAR_BLOCK};
 use super::node::{Node, Trial};
 use super::stream::Stream;
-use super::{ar, contents, impostor, installer, rpm, sif, squashfs, tar, zip};
+use super::{ar, contents, impostor, installer, pyinstaller, rpm, sif, squashfs, tar, zip};
 use crate::read::storage::lock;
 
 /// Archives that projects break on purpose are small; a released one that is damaged seldom is.
@@ -71,6 +72,13 @@ fn plain_file(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     let wanted = !bytes.is_empty() && node.wants(bytes);
     if wanted {
         node.walk.visitor.file(node.file(bytes));
+    }
+    if let Some(payload) = appended::payload(node.name(), bytes)? {
+        node.walk.visitor.sized(&node.place, bytes.len() as u64);
+        return match payload {
+            Payload::SquashFs(image) => squashfs::visit(&node.opened()?, image),
+            Payload::PyInstaller(archive) => pyinstaller::visit(&node.opened()?, archive),
+        };
     }
     if zip::is_appended_to(bytes) {
         return zip::visit(&node.opened()?, bytes);

@@ -1,4 +1,4 @@
-//! One member of a zip archive: where it lies, and its checked bytes.
+//! A member that is compressed by itself, in a zip archive or in PyInstaller's.
 
 use std::io::Write;
 
@@ -14,15 +14,20 @@ use super::node::Node;
 use super::stream::{Mark, Stream};
 use crate::read::storage::Spool;
 
-const STORED: u16 = 0;
+#[derive(Clone, Copy)]
+enum Method {
+    Known(Option<Codec>),
+    Encrypted,
+    Unknown(u16),
+}
 
 #[derive(Clone)]
 pub(super) struct ZipMember<'a> {
-    stored: &'a [u8],
+    pub(super) stored: &'a [u8],
     pub(super) size: u64,
-    crc: u32,
-    method: u16,
-    encrypted: bool,
+    /// zlib has a checksum of its own in place of this.
+    crc: Option<u32>,
+    method: Method,
 }
 
 /// Gives a member and the offset of its end.
@@ -35,9 +40,16 @@ pub(super) fn locate<'a>(
     let member = ZipMember {
         stored: entry.data(),
         size: record.uncompressed_size_hint(),
-        crc: record.crc32(),
-        method: record.compression_method().as_u16(),
-        encrypted: record.flags().is_encrypted(),
+        crc: Some(record.crc32()),
+        method: match record.compression_method().as_u16() {
+            _ if record.flags().is_encrypted() => Method::Encrypted,
+            method if method == 0 || entry.data().is_empty() => Method::Known(None),
+            8 => Method::Known(Some(Codec::Deflate)),
+            12 => Method::Known(Some(Codec::Bzip2)),
+            20 | 93 => Method::Known(Some(Codec::Zstd)),
+            95 => Method::Known(Some(Codec::Xz)),
+            method => Method::Unknown(method),
+        },
     };
     // Programs that unpack a stream believe the local header instead.
     let local = entry.local_header();
@@ -45,10 +57,10 @@ pub(super) fn locate<'a>(
         && local.compression_method() == record.compression_method()
         && if local.flags().has_data_descriptor() {
             let descriptor = entry.data_descriptor().map_err(misplaced)?;
-            descriptor.is_none_or(|descriptor| descriptor.crc32() == member.crc)
+            descriptor.is_none_or(|descriptor| descriptor.crc32() == record.crc32())
         } else {
             (local.crc32(), local.compressed_size_hint(), local.uncompressed_size_hint())
-                == (member.crc, member.stored.len() as u64, member.size)
+                == (record.crc32(), member.stored.len() as u64, member.size)
         };
     if !agrees {
         return Err(Fault::damaged("its header disagrees with the zip archive's directory"));
@@ -57,6 +69,15 @@ pub(super) fn locate<'a>(
 }
 
 impl<'a> ZipMember<'a> {
+    pub(super) fn in_zlib(stored: &'a [u8], size: u64, is_compressed: bool) -> Self {
+        Self {
+            stored,
+            size,
+            crc: None,
+            method: Method::Known(is_compressed.then_some(Codec::Zlib)),
+        }
+    }
+
     pub(super) fn visit(&self, node: &Node<'_>) -> Result<()> {
         match self.unpack(node, |head| node.needs(node.name(), head))? {
             Some(data) => node.packed(data.packing()).open(&data),
@@ -71,14 +92,11 @@ impl<'a> ZipMember<'a> {
 
     fn codec(&self) -> Result<Option<Codec>> {
         match self.method {
-            _ if self.encrypted => Err(Fault::Unsupported("an encrypted zip member".into())),
-            STORED => Ok(None),
-            _ if self.stored.is_empty() => Ok(None),
-            8 => Ok(Some(Codec::Deflate)),
-            12 => Ok(Some(Codec::Bzip2)),
-            20 | 93 => Ok(Some(Codec::Zstd)),
-            95 => Ok(Some(Codec::Xz)),
-            method => Err(Fault::Unsupported(format!("zip compression method {method}"))),
+            Method::Known(codec) => Ok(codec),
+            Method::Encrypted => Err(Fault::Unsupported("an encrypted zip member".into())),
+            Method::Unknown(method) => {
+                Err(Fault::Unsupported(format!("zip compression method {method}")))
+            }
         }
     }
 
@@ -112,13 +130,13 @@ impl<'a> ZipMember<'a> {
         let (bytes, crc) = inflate::in_parallel(self.stored, self.size, node.walk.settings.budget)?;
         let (codec, stored) = (Codec::Deflate, self.stored.len() as u64);
         let packing = Packing::new(codec, codec.usual_window(), stored, self.size);
-        (crc == self.crc).then(|| Data::unpacked(bytes, Some(packing)))
+        (Some(crc) == self.crc).then(|| Data::unpacked(bytes, Some(packing)))
     }
 
     fn verify(&self, size: u64, crc: u32) -> Result<()> {
         if size != self.size {
-            Err(Fault::damaged(format!("it is not the {} bytes the zip archive says", self.size)))
-        } else if crc != self.crc {
+            Err(Fault::damaged(format!("it is not the {} bytes its archive says", self.size)))
+        } else if self.crc.is_some_and(|stated| stated != crc) {
             Err(Fault::damaged("its CRC-32 checksum does not match"))
         } else {
             Ok(())

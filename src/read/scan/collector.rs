@@ -63,8 +63,6 @@ enum Event {
     Alias(Vec<String>),
     Record(Record),
     Size(u64),
-    Unrecognised,
-    EmptyLibrary,
     Excluded,
     Problems(Vec<String>),
 }
@@ -113,8 +111,6 @@ impl<'a> Collector<'a> {
                 Event::Alias(target) => found.aliases.push((path, target)),
                 Event::Record(record) => found.records.push(record),
                 Event::Size(bytes) => drop(found.sizes.insert(path, bytes)),
-                Event::Unrecognised => found.inventory.unrecognised.extend(path),
-                Event::EmptyLibrary => found.inventory.empty_libraries.push(path),
                 Event::Excluded => found.inventory.excluded.push(path),
                 Event::Problems(messages) => {
                     let problems =
@@ -168,16 +164,6 @@ impl Visitor for Collector<'_> {
 
     fn passed_over(&self, place: Place) {
         self.count(&place);
-    }
-
-    fn unrecognised(&self, place: Place) {
-        self.count(&place);
-        self.record(place, Event::Unrecognised);
-    }
-
-    fn empty_library(&self, place: Place) {
-        self.count(&place);
-        self.record(place, Event::EmptyLibrary);
     }
 
     fn artifact(&self, place: Place, label: Artifact) {

@@ -15,7 +15,6 @@ mod locate;
 mod names;
 mod needed;
 mod options;
-mod paths;
 mod search_path;
 mod sidecars;
 mod sources;
@@ -23,14 +22,16 @@ mod startup;
 mod table;
 mod wrappers;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashSet;
 
+use crate::input::Input;
 use crate::inventory::{Binary, Depth, Inventory, Problem};
 use crate::limits::Limits;
 use crate::read::package::{self, Arguments, Exclusions, Settings};
+use crate::read::paths;
 use crate::read::storage::{Budget, Quota};
 use collector::Collector;
 pub use options::ScanOptions;
@@ -40,8 +41,7 @@ pub(crate) use options::{ImageSink, Progress};
 ///
 /// It does not fail: what could not be read is in [`Inventory::problems`], beside all that could.
 pub fn scan(inputs: &[impl AsRef<Path>], options: &ScanOptions) -> Inventory {
-    let inputs: Vec<PathBuf> = inputs.iter().map(|input| input.as_ref().to_owned()).collect();
-    run(Arguments::of(&inputs), options)
+    scan_arguments(Arguments::of(inputs), options)
 }
 
 /// Like [`scan`], for a binary or package that is in memory. `name` stands for its path.
@@ -53,11 +53,17 @@ pub fn scan(inputs: &[impl AsRef<Path>], options: &ScanOptions) -> Inventory {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub fn scan_bytes(name: &str, bytes: &[u8], options: &ScanOptions) -> Inventory {
-    run(Arguments { in_memory: Some(bytes), ..Arguments::of(&[name.into()]) }, options)
+    let inputs = vec![Input::Bytes(name, bytes)];
+    scan_arguments(Arguments { inputs, dependencies: Vec::new() }, options)
 }
 
-fn run(inputs: Arguments<'_>, options: &ScanOptions) -> Inventory {
-    let arguments = Arguments { dependencies: &options.dependencies, ..inputs };
+pub(crate) fn scan_arguments<'a>(
+    mut arguments: Arguments<'a>,
+    options: &'a ScanOptions,
+) -> Inventory {
+    arguments.dependencies.extend(options.dependencies.iter().map(Input::of));
+    let inputs: Vec<_> =
+        arguments.inputs.iter().map(|input| paths::to_text(input.name())).collect();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build();
     let mut inventory = match pool {
         Ok(pool) => pool
@@ -70,7 +76,7 @@ fn run(inputs: Arguments<'_>, options: &ScanOptions) -> Inventory {
             }
         }
     };
-    inventory.inputs = arguments.inputs.iter().map(|input| paths::to_text(input)).collect();
+    inventory.inputs = inputs;
     inventory.depth = Some(options.depth);
     inventory.only_for = options
         .only_for_sm
@@ -82,7 +88,7 @@ fn run(inputs: Arguments<'_>, options: &ScanOptions) -> Inventory {
 }
 
 fn walk(arguments: Arguments<'_>, options: &ScanOptions) -> Inventory {
-    let (all, root) = (arguments.all(), &options.root);
+    let (all, inputs, root) = (arguments.names(), arguments.inputs.len(), &options.root);
     let (budget, quota) = (Budget::default(), Quota::new(&options.limits));
     let settings = Settings {
         limits: &options.limits,
@@ -97,8 +103,8 @@ fn walk(arguments: Arguments<'_>, options: &ScanOptions) -> Inventory {
         collector.finish()
     };
     let mut found = read(arguments);
-    let names: Vec<_> = all.iter().map(|path| package::name_of(path)).collect();
-    artifacts::assign(&mut found, &names, arguments.inputs.len());
+    let names: Vec<_> = all.iter().map(|path| paths::to_text(path)).collect();
+    artifacts::assign(&mut found, &names, inputs);
     if options.with_libs {
         needed::add(&mut found, root, |paths| read(Arguments::of(paths)));
     }

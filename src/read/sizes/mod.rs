@@ -41,7 +41,7 @@ impl Weighing {
         let in_package = match file.packing {
             Some(packing) => {
                 let model = match packing.codec {
-                    Codec::Deflate | Codec::Gzip => Model::Deflate,
+                    Codec::Deflate | Codec::Zlib | Codec::Gzip => Model::Deflate,
                     _ => Model::Zstd { window: packing.window },
                 };
                 let sampler = Sampler::new(file.bytes, model, decoder.budget);

@@ -65,7 +65,7 @@ fn no_other_file_is_replaced() {
         ("check --build-dir .", "compile_commands.json", "not an earlier report"),
         ("list", "README.md", "not an earlier report"),
         ("check", "saved.json", "a saved inventory"),
-        ("list", "saved.json", "a saved inventory"),
+        ("list --format json", "saved.json", "a saved inventory"),
     ] {
         let before = (names(&project), fs::read(project.path().join(path)).ok());
         let run = project.run(&format!("{command} x.so --report json={path}"));

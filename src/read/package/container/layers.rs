@@ -4,20 +4,17 @@ use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
 
-use super::layout::{Image, Layer, Store};
+use super::layout::{Image, Layer, LayerKind, Store};
 use crate::inventory::{Artifact, ArtifactKind};
 use crate::read::package::collect::{self, Visit};
 use crate::read::package::data::Data;
 use crate::read::package::fault::{Fault, Result};
-use crate::read::package::identify::is_tar_header;
+use crate::read::package::identify::{self, Format, OPAQUE_WHITEOUT, WHITEOUT, is_tar_header};
 use crate::read::package::members::{Content, Member, Package, names_under, resolve};
 use crate::read::package::node::Node;
 use crate::read::package::stream::Stream;
-use crate::read::package::tar;
+use crate::read::package::{squashfs, tar};
 use crate::read::paths::normal_inside;
-
-const WHITEOUT: &str = ".wh.";
-const OPAQUE_WHITEOUT: &str = ".wh..wh..opq";
 
 pub(super) fn visit(node: &Node<'_>, image: &Image, store: Store<'_, '_>) {
     node.label(Artifact::new(ArtifactKind::Image));
@@ -30,35 +27,52 @@ pub(super) fn visit(node: &Node<'_>, image: &Image, store: Store<'_, '_>) {
             Err(fault) => node.report(Err(fault)),
         }
     }
-    let changes: Vec<_> =
-        blobs.par_iter().with_max_len(1).map(|(layer, data)| read(node, layer, data)).collect();
+    let layers = blobs.par_iter().with_max_len(1).enumerate();
+    let (changes, images): (Vec<_>, Vec<_>) =
+        layers.map(|(number, (layer, data))| read(node, number, layer, data)).unzip();
     let mut files = FileSystem::default();
     for members in changes {
         files.apply(node, members);
     }
-    files.into_package().visit(node, |_| false);
+    let package = files.into_package();
+    package.visit(node, |_| false);
+    for (number, image) in images.iter().enumerate() {
+        image.iter().for_each(|image| image.visit_files(node, &package, number));
+    }
 }
 
-fn read<'a>(node: &Node<'a>, layer: &Layer, bytes: &'a [u8]) -> Vec<Member<'a>> {
+/// A layer's members and, if it is in SquashFS, the image that holds their bytes.
+type Changes<'a> = (Vec<Member<'a>>, Option<squashfs::Image<'a>>);
+
+fn read<'a>(node: &Node<'a>, number: usize, layer: &Layer, bytes: &'a [u8]) -> Changes<'a> {
     let digest = layer.blob.digest.as_ref();
     let digest = digest.or(layer.diff_id.as_ref().filter(|_| is_tar_header(bytes)));
-    let list = || -> Result<Vec<Member<'a>>> {
-        if let Some(name) = &layer.file_name {
-            let content = Content::File(Data::Borrowed(bytes));
-            return Ok(vec![Member { name: name.clone(), content }]);
+    let list = || -> Result<Changes<'a>> {
+        match &layer.kind {
+            LayerKind::File(name) => {
+                let content = Content::File(Data::Borrowed(bytes));
+                Ok((vec![Member { name: name.clone(), content }], None))
+            }
+            LayerKind::Ext3 => Err(Fault::Unsupported("an ext3 overlay".into())),
+            LayerKind::Changes if identify::format(bytes) == Some(Format::SquashFs) => {
+                let image = squashfs::Image::open(node, bytes)?;
+                Ok((image.changes(node, number)?, Some(image)))
+            }
+            LayerKind::Changes => {
+                let reader = if digest.is_some() { tar::read_vouched } else { tar::read };
+                let (package, outcome) =
+                    collect::list(node, Stream::unwrap(node, bytes)?, &reader, Visit::Later);
+                node.report(outcome.map_err(|fault| fault.within(&layer.blob.name)));
+                Ok((package.members, None))
+            }
         }
-        let reader = if digest.is_some() { tar::read_vouched } else { tar::read };
-        let (package, outcome) =
-            collect::list(node, Stream::unwrap(node, bytes)?, &reader, Visit::Later);
-        node.report(outcome.map_err(|fault| fault.within(&layer.blob.name)));
-        Ok(package.members)
     };
     let verify = || digest.map_or(Ok(()), |digest| layer.blob.verify(digest, bytes));
-    let (members, verified) = rayon::join(list, verify);
+    let (changes, verified) = rayon::join(list, verify);
     node.report(verified);
-    members.unwrap_or_else(|fault| {
+    changes.unwrap_or_else(|fault| {
         node.report(Err(fault));
-        Vec::new()
+        Changes::default()
     })
 }
 

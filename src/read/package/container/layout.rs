@@ -40,8 +40,16 @@ pub(super) struct Layer {
     pub(super) blob: Blob,
     /// The digest of the layer when uncompressed.
     pub(super) diff_id: Option<String>,
-    /// Set if it is a plain file of an OCI artifact, not a change to the file system.
-    pub(super) file_name: Option<String>,
+    pub(super) kind: LayerKind,
+}
+
+pub(super) enum LayerKind {
+    /// To the file system, in tar or SquashFS.
+    Changes,
+    /// Singularity's writable overlay.
+    Ext3,
+    /// A plain file of an OCI artifact, by its name.
+    File(String),
 }
 
 pub(super) struct Blob {
@@ -116,10 +124,15 @@ impl Descriptor {
     }
 
     fn layer(&self) -> Layer {
-        let is_tar = self.media_type.as_ref().is_none_or(|kind| kind.contains("tar"));
-        let title = self.annotation("org.opencontainers.image.title");
-        let file_name = title.or((!is_tar).then_some(&self.digest)).cloned();
-        Layer { blob: self.blob(), diff_id: None, file_name }
+        let kind = match (self.annotation("org.opencontainers.image.title"), &self.media_type) {
+            (Some(title), _) => LayerKind::File(title.clone()),
+            (_, Some(kind)) if kind.ends_with(".ext3") => LayerKind::Ext3,
+            (_, Some(kind)) if !kind.contains("tar") && !kind.contains("squashfs") => {
+                LayerKind::File(self.digest.clone())
+            }
+            _ => LayerKind::Changes,
+        };
+        Layer { blob: self.blob(), diff_id: None, kind }
     }
 }
 
@@ -222,8 +235,11 @@ impl Layout {
                 return Err(Fault::damaged("manifest.json lacks some of the image's layers"));
             }
             let mut diff_ids = diff_ids.into_iter();
-            let layer =
-                |name| Layer { blob: Blob::named(name), diff_id: diff_ids.next(), file_name: None };
+            let layer = |name| Layer {
+                blob: Blob::named(name),
+                diff_id: diff_ids.next(),
+                kind: LayerKind::Changes,
+            };
             self.images.push(Image {
                 label: image.repo_tags.into_iter().flatten().next().unwrap_or_default(),
                 config: image.config,

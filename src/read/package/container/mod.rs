@@ -3,14 +3,14 @@
 mod layers;
 mod layout;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path};
 
 pub(super) use self::layout::Layout;
 use self::layout::Store;
 use super::data::Data;
 use super::fault::{Fault, Result};
-use super::identify::is_image_marker;
+use super::identify::{OCI_INDEX, OCI_MARKER, is_image_marker};
 use super::members::Package;
 use super::node::{Node, Origin};
 use crate::read::paths::normal_inside;
@@ -44,6 +44,25 @@ pub(super) fn visit_in_package(node: &Node<'_>, package: &Package<'_>) -> HashSe
         node.report(outcome);
     }
     used
+}
+
+/// Visits the images of an OCI index whose blobs are known by their digests.
+pub(super) fn visit_index(
+    node: &Node<'_>,
+    index: &[u8],
+    blobs: &HashMap<String, &[u8]>,
+) -> Result<()> {
+    let store = |name: &str| {
+        let bytes = match name.strip_prefix("blobs/") {
+            Some(digest) => blobs.get(&digest.replacen('/', ":", 1)).copied(),
+            None => [OCI_MARKER, OCI_INDEX].contains(&name).then_some(index),
+        };
+        Some(Ok(Data::Borrowed(bytes?)))
+    };
+    if let Some(layout) = Layout::read(&store) {
+        visit_images(node, &layout?, &store);
+    }
+    Ok(())
 }
 
 pub(super) fn layout_on_disk(folder: &Path) -> Option<Result<Layout>> {

@@ -10,33 +10,65 @@
 mod blocks;
 mod tables;
 mod tree;
+mod xattrs;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use backhand::Squashfs;
+
 use self::blocks::{Blocks, Extent};
 use super::fault::Result;
 use super::identify::head_of;
+use super::members::{Content, Member, Package};
 use super::node::{Node, Origin, for_each_in_order};
 use crate::inventory::{Artifact, ArtifactKind};
 
 pub(super) fn visit(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
-    let tables = tables::read(node, bytes)?;
+    let image = Image::open(node, bytes)?;
     node.label(Artifact::new(ArtifactKind::Image));
-    let (package, mut files) = tree::list(node, &tables)?;
-    files.retain(|&position, _| !node.excludes_member(&package.members[position].name));
-    package.visit(node, |position| files.contains_key(&position));
-
-    let (blocks, has) = (Blocks::new(bytes, &tables), |path: &str| package.has(path));
-    let origin = Origin::Member(Some(&has));
-    for_each_in_order(&batches(&files), |batch| {
-        let mut fragment = None;
-        for &position in batch.iter().take_while(|_| !node.is_abandoned()) {
-            let child = node.member(&package.members[position].name, position, origin);
-            child.report(visit_file(&child, &blocks, &files[&position], &mut fragment));
-        }
-    });
+    let package = tree::list(node, &image.tables, None)?;
+    package.visit(node, |_| false);
+    image.visit_files(node, &package, 0);
     Ok(())
+}
+
+pub(super) struct Image<'a> {
+    bytes: &'a [u8],
+    tables: Squashfs<'a>,
+}
+
+impl<'a> Image<'a> {
+    pub(super) fn open(node: &Node<'_>, bytes: &'a [u8]) -> Result<Self> {
+        Ok(Self { bytes, tables: tables::read(node, bytes)? })
+    }
+
+    /// Its members as a container image's layer, with whiteouts named as in a tar layer.
+    pub(super) fn changes(&self, node: &Node<'_>, layer: usize) -> Result<Vec<Member<'a>>> {
+        Ok(tree::list(node, &self.tables, Some((layer, self.bytes)))?.members)
+    }
+
+    /// Visits those members of a package that are this layer's files.
+    pub(super) fn visit_files(&self, node: &Node<'_>, package: &Package<'_>, layer: usize) {
+        let own = |(position, member): (usize, &Member<'_>)| match member.content {
+            Content::Squashed { layer: from, inode }
+                if from == layer && !node.excludes_member(&member.name) =>
+            {
+                Some((position, tree::extent(&self.tables.inodes.get(&inode)?.inner)?))
+            }
+            _ => None,
+        };
+        let files = package.members.iter().enumerate().filter_map(own).collect();
+        let (blocks, has) = (Blocks::new(self.bytes, &self.tables), |path: &str| package.has(path));
+        for_each_in_order(&batches(&files), |batch| {
+            let mut fragment = None;
+            for &position in batch.iter().take_while(|_| !node.is_abandoned()) {
+                let name = &package.members[position].name;
+                let child = node.member(name, position, Origin::Member(Some(&has)));
+                child.report(visit_file(&child, &blocks, &files[&position], &mut fragment));
+            }
+        });
+    }
 }
 
 /// Each large file by itself, largest first; then the small files of each fragment together.

@@ -12,7 +12,7 @@ use crate::read::package::fault::{Fault, Result};
 use crate::read::package::node::Node;
 
 /// What each block of a table expands to.
-const TABLE_BLOCK: usize = 8 << 10;
+pub(super) const TABLE_BLOCK: usize = 8 << 10;
 /// A real file takes about 70 bytes of the tables.
 const TABLE_BYTES_PER_MEMBER: u64 = 96;
 /// Enough for the superblock and a small image's tables, whatever the limit on members.

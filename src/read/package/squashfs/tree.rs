@@ -1,14 +1,15 @@
 //! Walks a SquashFS image's folders, and lists what is in them.
 
-use std::collections::BTreeMap;
 use std::collections::hash_map::{Entry, HashMap};
 
 use backhand::Squashfs;
 use backhand::v4::inode::InodeInner;
 
 use super::blocks::{Extent, damaged};
+use super::xattrs::Opaque;
 use crate::bytes::{Fields, Parsed};
 use crate::read::package::fault::Result;
+use crate::read::package::identify::{OPAQUE_WHITEOUT, WHITEOUT};
 use crate::read::package::members::{Content, Member, Package};
 use crate::read::package::node::Node;
 
@@ -17,22 +18,38 @@ const UNSTORED_BYTES: u32 = 3;
 const RUN_HEADER: u64 = 12;
 const ENTRY_HEADER: u64 = 8;
 
-/// The members, in which each file is marked as skipped, and the files by their position there.
-pub(super) fn list<'t>(
+/// `layer` is set for a container image's layer: its number, and its bytes.
+pub(super) fn list(
     node: &Node<'_>,
-    tables: &'t Squashfs<'_>,
-) -> Result<(Package<'static>, BTreeMap<usize, Extent<'t>>)> {
-    let (mut package, mut files) = (Package::default(), BTreeMap::new());
+    tables: &Squashfs<'_>,
+    layer: Option<(usize, &[u8])>,
+) -> Result<Package<'static>> {
+    let mut package = Package::default();
+    let whiteout = |package: &mut Package<'_>, folder: &str, name: &[u8]| {
+        let name = package.admit(node, &[folder.as_bytes(), name].concat())?;
+        package.push(node, Member { name, content: Content::Skipped })
+    };
+    let mut opaque = layer.map(|(_, image)| Opaque::new(image, &tables.superblock));
     let mut first_position = HashMap::new();
     let mut pending = vec![(String::new(), &tables.root_inode.inner)];
     while let Some((folder, inode)) = pending.pop() {
         let entries =
             entries(tables, inode).map_err(|_| damaged("a folder that cannot be read"))?;
+        if let (Some(opaque), InodeInner::ExtendedDirectory(it)) = (&mut opaque, inode)
+            && opaque.marks(node, it.xattr_index)?
+        {
+            whiteout(&mut package, &folder, OPAQUE_WHITEOUT.as_bytes())?;
+        }
         for (name, number) in entries {
-            let name = package.admit(node, &[folder.as_bytes(), name].concat())?;
             let missing = || damaged("a name without a file");
             let inode = &tables.inodes.get(&number).ok_or_else(missing)?.inner;
             let position = package.members.len();
+            if layer.is_some() && is_whiteout(inode) {
+                first_position.insert(number, position);
+                whiteout(&mut package, &folder, &[WHITEOUT.as_bytes(), name].concat())?;
+                continue;
+            }
+            let name = package.admit(node, &[folder.as_bytes(), name].concat())?;
             let content = match (first_position.entry(number), listing(inode)) {
                 (Entry::Occupied(_), Some(_)) => return Err(damaged("a folder in two places")),
                 (Entry::Vacant(slot), Some(_)) => {
@@ -49,8 +66,9 @@ pub(super) fn list<'t>(
                 }
                 (Entry::Vacant(slot), None) => {
                     slot.insert(position);
-                    files.extend(extent(inode).map(|extent| (position, extent)));
-                    Content::Skipped
+                    let layer = layer.map_or(0, |(layer, _)| layer);
+                    extent(inode)
+                        .map_or(Content::Skipped, |_| Content::Squashed { layer, inode: number })
                 }
             };
             package.push(node, Member { name, content })?;
@@ -62,7 +80,7 @@ pub(super) fn list<'t>(
     if first_position.len() + links.count() + 1 < tables.inodes.len() {
         return Err(damaged("files that lie in no folder"));
     }
-    Ok((package, files))
+    Ok(package)
 }
 
 /// For a folder: the table block and the offset at which its entries start, and their size.
@@ -76,6 +94,15 @@ fn listing(inode: &InodeInner) -> Option<(u32, u16, u32)> {
     }
 }
 
+/// As OverlayFS writes one.
+fn is_whiteout(inode: &InodeInner) -> bool {
+    match inode {
+        InodeInner::BasicCharacterDevice(it) => it.device_number == 0,
+        InodeInner::ExtendedCharacterDevice(it) => it.device_number == 0,
+        _ => false,
+    }
+}
+
 fn link_target(inode: &InodeInner) -> Option<&[u8]> {
     match inode {
         InodeInner::BasicSymlink(link) => Some(&link.target_path),
@@ -84,7 +111,7 @@ fn link_target(inode: &InodeInner) -> Option<&[u8]> {
     }
 }
 
-fn extent(inode: &InodeInner) -> Option<Extent<'_>> {
+pub(super) fn extent(inode: &InodeInner) -> Option<Extent<'_>> {
     let (size, start, blocks, fragment, fragment_offset) = match inode {
         InodeInner::BasicFile(it) => (
             it.file_size.into(),

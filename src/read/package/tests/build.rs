@@ -282,3 +282,51 @@ pub fn oci_layout(images: &[(&str, &[Vec<u8>])]) -> Vec<(String, Vec<u8>)> {
     files.push(("oci-layout".into(), br#"{"imageLayoutVersion": "1.0.0"}"#.into()));
     files
 }
+
+/// A SIF image that holds an OCI image of these layers, which have this media type.
+pub fn oci_sif(layers: &[&[u8]], media_type: &str) -> Vec<u8> {
+    let describe = |bytes: &[u8]| {
+        let digest = format!("sha256:{}", sha256(bytes));
+        json!({"mediaType": media_type, "digest": digest, "size": bytes.len()})
+    };
+    let described: Vec<_> = layers.iter().map(|layer| describe(layer)).collect();
+    let manifest = json!({"config": describe(b"{}"), "layers": described}).to_string();
+    let index = json!({"manifests": [describe(manifest.as_bytes())]}).to_string();
+    let objects = [&[index.as_bytes(), b"{}", manifest.as_bytes()], layers].concat();
+    let mut image = [&[0; 32][..], b"SIF_MAGIC", &[0; 47]].concat();
+    image.extend([objects.len() as u64, 104].map(u64::to_le_bytes).concat());
+    let mut offset = image.len() + 585 * objects.len();
+    for (number, object) in objects.iter().enumerate() {
+        let mut entry = vec![if number == 0 { 0x0a } else { 0x0b }, 0x40, 0, 0, 1];
+        entry.resize(17, 0);
+        entry.extend([offset as u64, object.len() as u64].map(u64::to_le_bytes).concat());
+        entry.resize(201, 0);
+        entry.extend(format!("sha256:{}", sha256(object)).bytes());
+        entry.resize(585, 0);
+        image.extend(entry);
+        offset += object.len();
+    }
+    [image, objects.concat()].concat()
+}
+
+/// What PyInstaller adds to its boot loader.
+pub fn pyinstaller_archive(files: Files<'_>) -> Vec<u8> {
+    let numbers = |numbers: [usize; 4]| numbers.map(|it| (it as u32).to_be_bytes()).concat();
+    let (mut body, mut table) = (Vec::new(), Vec::new());
+    for &(name, bytes) in files {
+        let (name, bytes, kind) = match symlink(name) {
+            Some((name, target)) => (name, format!("{target}\0").into_bytes(), b'n'),
+            None => (name, bytes.to_vec(), b'b'),
+        };
+        let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::best());
+        encoder.write_all(&bytes).unwrap();
+        let stored = encoder.finish().unwrap();
+        let size = (19 + name.len()).next_multiple_of(16);
+        table.extend(numbers([size, body.len(), stored.len(), bytes.len()]));
+        table.extend([&[1, kind], name.as_bytes(), b"\0"].concat());
+        pad(&mut table, 16);
+        body.extend(stored);
+    }
+    let cookie = numbers([body.len() + table.len() + 88, body.len(), table.len(), 312]);
+    [&body, &table, &b"MEI\x0c\x0b\x0a\x0b\x0e"[..], &cookie, &[0; 64]].concat()
+}

@@ -11,10 +11,10 @@ fn files_of_fixtures() -> Vec<String> {
     let large: String = (1..=1200).map(|number| format!("{number}\n")).collect();
     let large = super::summary(&[CODE, large.as_bytes()].concat());
     let events = [
-        "alias x|lib/large.so x|twin.so",
-        "alias x|link.so x|lib/small.so",
-        "file x|lib/small.so CODE",
-        &format!("file x|twin.so {large}"),
+        "alias x|lib/large.o x|twin.o",
+        "alias x|link.o x|lib/small.o",
+        "file x|lib/small.o CODE",
+        &format!("file x|twin.o {large}"),
         "passed x|notes.txt",
     ];
     events.map(String::from).to_vec()
@@ -24,7 +24,7 @@ fn files_of_fixtures() -> Vec<String> {
 fn squashfs_and_sif_give_their_files() {
     let mut expected = files_of_fixtures();
     assert_eq!(events("x", &fixture("plain.sqsh")), expected);
-    expected.insert(2, "file x|extra.so CODE".into());
+    expected.insert(2, "file x|extra.o CODE".into());
     assert_eq!(events("x", &fixture("gzip.sif")), expected);
 }
 
@@ -63,6 +63,36 @@ fn endless_tables_are_refused() {
     let mut scene = Scene::with(&[("x", &bytes)]);
     scene.limits.members = 1000;
     assert_problem(&scene.walk(&["x"]), "the SquashFS tables are too large");
+}
+
+#[test]
+fn the_layers_of_an_oci_sif_are_stacked() {
+    let (lower, upper) = (fixture("lower.sqsh"), fixture("upper.sqsh"));
+    let image = oci_sif(&[&lower, &upper], "application/vnd.sylabs.image.layer.v1.squashfs");
+    let expected = [
+        "file x|kept/lower.o CODE of the lower layer",
+        "file x|kept/upper.o CODE of the upper layer",
+        "file x|opaque/upper.o CODE of the upper layer",
+        "file x|replaced.o CODE of the upper layer",
+    ];
+    assert_eq!(events("x", &image), expected);
+    let mut changed = image.clone();
+    changed[memchr::memmem::rfind(&image, b"upper layer").unwrap()] ^= 1;
+    assert_problem(&events("x", &changed), "does not match its digest");
+    let overlay = oci_sif(&[b"ext3"], "application/vnd.sylabs.image.layer.v1.ext3");
+    assert_problem(&events("x", &overlay), "an ext3 overlay is not supported");
+}
+
+/// Under a digest that matches, since that would otherwise catch it all.
+#[test]
+fn a_layer_with_damaged_attributes_loses_no_file_of_its_own_in_silence() {
+    let whole = fixture("upper.sqsh");
+    for at in whole.len() - 150..whole.len() {
+        let mut layer = whole.clone();
+        layer[at] ^= 0xff;
+        let events = events("x", &oci_sif(&[&layer], "squashfs"));
+        assert!(events.len() == 3 || !problems(events.clone()).is_empty(), "{at}: {events:#?}");
+    }
 }
 
 fn script(text: &str, parts: &[&[u8]]) -> Vec<u8> {
