@@ -74,6 +74,7 @@ fn an_arm_only_gpu_is_judged_only_against_arm_files() {
     let project = Project::new();
     project.copy("cuda/rdc-healthy.so", "x86.so");
     project.copy("launches/files/aarch64-healthy.so", "arm.so");
-    project.assert_finds("check x86.so --gpu GB10", &["warning missing-target sm_121"]);
+    project.assert_finds("check x86.so --gpu GB10", &["error missing-target sm_121"]);
+    project.assert_finds("check x86.so --gpu H100,GB10", &["warning missing-target sm_121"]);
     project.assert_finds("check x86.so arm.so --gpu GB10", &["error missing-target sm_121"]);
 }

@@ -26,6 +26,9 @@ fn a_build_and_its_saved_inventory_are_clean_against_each_other() {
     let folders = ["cuda", "hip", "llvm", "sycl", "driver"].map(testdata);
     for path in compiled_fixtures().iter().chain(&folders) {
         let inventory = scan(&[path], &ScanOptions::default());
+        if inventory.binaries.is_empty() {
+            continue;
+        }
         let saved = serde_json::from_value(serde_json::to_value(&inventory).unwrap()).unwrap();
         for (old, new) in [(&inventory, &inventory), (&inventory, &saved), (&saved, &inventory)] {
             assert_eq!(Policy::default().diff(old, new).findings, [], "{}", path.display());
@@ -39,6 +42,7 @@ fn losses_are_found_for_every_vendor_and_gains_are_not() {
         (WHOLE, SHORT, &[LOST][..]),
         (SHORT, WHOLE, &[]),
         ("cuda/host-only.so", WHOLE, &["warning no-device-code"]),
+        ("cuda/host-only.so", "cuda/host-only.so", &["error no-device-code"]),
         ("cuda/ptx-compute_90.so", "cuda/ptx-compute_90a.so", &["error lost-target compute_90"]),
         ("cuda/healthy.so", "cuda/host-only.so", &["error lost-target"]),
         ("hip/healthy.so", "hip/odd-unit.so", &["error lost-kernel gfx1100"]),
@@ -59,10 +63,10 @@ fn losses_are_found_for_every_vendor_and_gains_are_not() {
 
 #[test]
 fn a_kernel_removed_everywhere_is_a_note_unless_it_was_asked_for() {
-    let project = releases("cuda/kernel-hidden-from-sm_80.so", "cuda/kernel-without-image.so");
+    let project = releases("cuda/healthy.so", "cuda/zstd.o");
     let report = project.assert_finds("diff old new --gpu A100", &[]);
-    assert_eq!(report["findings"][0]["kernels"], json!(["_Z9sometimesPi"]));
-    project.assert_finds("diff old new --gpu A100 --kernel sometimes", &["error lost-kernel"]);
+    assert_eq!(report["findings"][0]["kernels"], json!(["add_one"]));
+    project.assert_finds("diff old new --gpu A100 --kernel add_one", &["error lost-kernel"]);
     project.assert_finds("diff old new --kernel typo", &["error missing-kernel"]);
 }
 
@@ -171,15 +175,57 @@ fn a_waiver_for_one_gpu_leaves_the_others_lost() {
 
 #[test]
 fn a_saved_inventory_diffs_exactly_like_its_artifact() {
-    let project = releases("sycl/healthy/libbackend.so", "sycl/twice-in-object/libbackend.so");
-    for side in ["old", "new"] {
-        let saved = project.run(&format!("list {side} --kernels --format json")).stdout;
-        project.write(&format!("{side}.json"), format!("\u{feff}{saved}"));
+    for (old, new, cause) in [
+        ("sycl/healthy/libbackend.so", "sycl/twice-in-object/libbackend.so", "no longer run"),
+        ("launches/programs/ctors-bfd", "launches/programs/ctors-lld", "never registers"),
+        (
+            "launches/programs/relink-complete",
+            "launches/programs/relink-lacks-function",
+            "cannot be linked",
+        ),
+        ("cuda/kernel-hidden-from-sm_80.so", "cuda/kernel-without-image.so", "no image holds"),
+        (WHOLE, "driver/body_traps", "now stubs"),
+    ] {
+        let project = releases(old, new);
+        for side in ["old", "new"] {
+            let saved =
+                project.run(&format!("list {side} --kernels --verify --format json")).stdout;
+            project.write(&format!("{side}.json"), format!("\u{feff}{saved}"));
+        }
+        let direct = project.json("diff old new");
+        assert!(direct.0 == 1 && direct.1.to_string().contains(cause), "{new}: {}", direct.1);
+        assert_eq!(project.json("diff old.json new"), direct);
+        assert_eq!(project.json("diff old.json new.json"), direct);
+
+        // Without --verify it holds the host's facts, and no bodies.
+        let saved = project.run("list old --kernels --format json").stdout;
+        let quick = project.write("old.json", saved).json("diff old.json new");
+        if cause == "now stubs" {
+            assert!(quick.1["notes"].to_string().contains("stubs were not compared"));
+        } else {
+            assert_eq!(quick, direct);
+        }
     }
-    let direct = project.json("diff old new");
-    assert_eq!(direct.0, 1);
-    assert_eq!(project.json("diff old.json new"), direct);
-    assert_eq!(project.json("diff old.json new.json"), direct);
+}
+
+#[test]
+fn an_inventory_without_host_facts_opens_whole_and_says_what_was_not_compared() {
+    let text = std::fs::read_to_string(testdata("stored/2e13ee3/inventory.json")).unwrap();
+    let mut stored: Value = serde_json::from_str(&text).unwrap();
+    // A view of the listing, and no part of the inventory.
+    stored.as_object_mut().unwrap().remove("resources").unwrap();
+    let reread: fatscope::Inventory = serde_json::from_str(&text).unwrap();
+    assert!(crate::stored::survives(&stored, &serde_json::to_value(reread).unwrap()));
+
+    let project = Project::new();
+    project.write("old.json", text).copy("launches/programs/ctors-bfd", "release/app");
+    let (_, report) = project.json("diff old.json release");
+    assert!(report["notes"].to_string().contains("host code, device links and stubs were not"));
+    assert!(
+        said(&report)
+            .contains(&"error library libx.so is gone, or has lost all its device code".into())
+    );
+    assert!(!said(&report).iter().any(|it| it.contains("app")), "{report}");
 }
 
 #[test]

@@ -67,7 +67,8 @@ fn every_image_of_every_fixture_is_written_the_same_for_any_number_of_threads() 
     let (run, files) = extract(&[&inputs[..], &["--jobs=1"]].concat());
     assert!(extract(&[&inputs[..], &["--jobs=8"]].concat()).1 == files);
     let (_, inventory) = crate::support::json(&inputs);
-    let count = |value: &str| inventory.to_string().matches(&format!("\"{value}\"")).count();
+    let count =
+        |value: &str| inventory["binaries"].to_string().matches(&format!("\"{value}\"")).count();
     let unusable = count("lto-ir") + count("gcc-offload-ir");
     assert_eq!(files.len(), count("stored_bytes") - unusable, "{}", run.stderr);
 }

@@ -106,7 +106,7 @@ fn a_wheel_in_memory_is_known_by_its_contents() {
     assert_eq!(inventory.binaries[0].path, ["upload", "p/a.so"]);
     let inventory = serde_json::to_value(inventory).unwrap();
     assert_eq!(artifacts(&inventory), ["wheel p 2 linux-aarch64 a.so"]);
-    assert_eq!(inventory["depth"], "names");
+    assert_eq!(inventory["depth"], "bodies");
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn text(file: &str, options: &[&str]) -> String {
 }
 
 /// Each program, and whether it ran on a real GPU.
-fn recorded() -> Vec<(String, bool)> {
+pub fn recorded() -> Vec<(String, bool)> {
     let text = std::fs::read_to_string(testdata("launches/recorded.txt")).unwrap();
     let lines = text.lines().filter(|line| !line.starts_with('#'));
     let fields = lines.map(|line| line.split('\t').collect::<Vec<_>>());
@@ -179,7 +179,7 @@ fn a_file_without_a_section_table_keeps_its_verdict() {
         bytes[60..64].fill(0);
         let bare = project.write("bare", bytes).path().join("bare");
         let request = if file.starts_with("hip") { &["--gpu", "gfx90a"][..] } else { &GPU };
-        let errors_of = |path: &str| errors(&[&[path], request].concat());
+        let errors_of = |path: &str| errors(&[&[path, "--lenient"], request].concat());
         assert_eq!(errors_of(bare.to_str().unwrap()), errors_of(&file), "{file}");
     }
 }

@@ -128,11 +128,13 @@ fn embedded_code_is_judged_for_gpu_and_driver() {
 }
 
 #[test]
-fn embedded_copies_for_different_gpus_are_alternatives() {
+fn embedded_images_stand_in_for_each_other_only_with_the_same_kernels() {
     assert_cases(
-        "0 - loaded/copy-per-gpu.so --gpu T4,A100,H100 --strict
-         0 - loaded/kernel-per-gpu.so --gpu T4,A100,H100 --strict
-         1 - loaded/kernel-per-gpu.so --gpu A100 --kernel second",
+        "0 - loaded/copy-per-gpu.so --gpu H100
+         0 - loaded/copy-per-gpu.so --gpu A100,H100 --kernel first
+         1 partial-target loaded/kernel-per-gpu.so --gpu H100
+         0 partial-target loaded/kernel-per-gpu.so --gpu T4,A100,H100 --lenient
+         1 - loaded/kernel-per-gpu.so --gpu A100 --lenient --kernel second",
     );
 }
 

@@ -39,3 +39,4 @@ mod rules;
 mod sidecars;
 mod stored;
 mod support;
+mod views;

@@ -71,16 +71,18 @@ fn missing_target_by_gpu() {
     assert_cases(
         "0 - cuda/healthy.so --gpu A100,L4,H100,B200
          1 missing-target cuda/healthy.so --gpu T4
-         0 missing-target cuda/healthy.so --gpu 'Jetson Nano'
+         1 missing-target cuda/healthy.so --gpu 'Jetson Nano'
+         0 missing-target cuda/healthy.so --gpu 'Jetson Nano,H100'
          1 missing-target cuda/aarch64/kernel-without-image.so --gpu 'Jetson Nano'
          1 missing-target cuda/ptx-compute_90a.so --gpu B200
          0 - cuda/abi8-cuda12-sm_100f.cubin --gpu B300
          1 missing-target cuda/abi8-cuda12-sm_100a.cubin --gpu B300
          0 - cuda/abi7-sm_80.cubin cuda/abi7-sm_90a.cubin --gpu A100,H100 --strict
-         0 partial-target cuda/embedded.so --gpu A100
+         1 partial-target cuda/embedded.so --gpu A100
+         0 partial-target cuda/embedded.so --gpu A100 --lenient
          1 partial-target cuda/embedded.so --gpu B200
          1 missing-target cuda/embedded.so --gpu T4
-         0 - hip/generic.so --gpu MI50,MI300X,gfx1036
+         0 - hip/generic.so --gpu gfx900,MI300X,gfx1036
          1 missing-target hip/generic.so --gpu MI210
          1 missing-target hip/healthy.so --gpu gfx1101
          1 missing-target hip/xnack-on-only.so --gpu MI210
@@ -105,8 +107,8 @@ fn partial_target() {
          0 !partial-target cuda/healthy.a --strict
          0 partial-target cuda/one-unit-from-sm_90.a
          1 partial-target cuda/one-unit-from-sm_90.a --strict
-         0 partial-target cuda/one-unit-from-sm_90.a --gpu A100
-         1 partial-target cuda/one-unit-from-sm_90.a --gpu A100 --strict
+         0 partial-target cuda/one-unit-from-sm_90.a --gpu A100 --lenient
+         1 partial-target cuda/one-unit-from-sm_90.a --gpu A100
          0 partial-target cuda/one-unit-from-sm_100.a
          0 jit-only cuda/device-linked.a --gpu H100 --strict
          1 missing-target cuda/device-linked.a --gpu T4
@@ -130,9 +132,9 @@ fn missing_kernel() {
         "1 missing-kernel cuda/kernel-hidden-from-sm_90.so
          1 missing-kernel cuda/kernel-hidden-from-sm_90-stripped.so --gpu H100
          0 !missing-kernel cuda/kernel-hidden-from-sm_90.so --gpu A100
-         0 missing-kernel cuda/kernel-hidden-from-sm_80.so --gpu A100
-         1 missing-kernel cuda/kernel-hidden-from-sm_80.so --gpu A100 --strict
-         1 missing-kernel cuda/kernel-hidden-from-sm_80.so --gpu A100 --kernel sometimes
+         0 missing-kernel cuda/kernel-hidden-from-sm_80.so --gpu A100 --lenient
+         1 missing-kernel cuda/kernel-hidden-from-sm_80.so --gpu A100
+         1 missing-kernel cuda/kernel-hidden-from-sm_80.so --gpu A100 --lenient --kernel sometimes
          1 missing-kernel cuda/dropped.so
          1 missing-kernel cuda/no-device-code.so
          1 missing-kernel cuda/nothing-linked.so
@@ -149,7 +151,8 @@ fn missing_kernel() {
          1 missing-target cuda/healthy.so --kernel nonesuch --gpu T4
          0 - cuda/healthy.so --kernel _Z4fillPi --kernel 'void scale<float>*'
          1 missing-kernel sycl/twice-in-object
-         0 missing-kernel sycl/forms/fp64-dropped.so --expect intel_gpu_acm_g10
+         1 missing-kernel sycl/forms/fp64-dropped.so --expect intel_gpu_acm_g10
+         0 missing-kernel sycl/forms/fp64-dropped.so --expect intel_gpu_acm_g10 --lenient
          1 missing-kernel sycl/forms/fp64-dropped.so --gpu A770
          0 !missing-kernel sycl/forms/fp64-dropped.so --gpu pvc",
     );
@@ -185,20 +188,21 @@ fn image_refused() {
         "1 image-refused oracles/hip/gfx9-generic.so --gpu MI50 --driver rocm:7.2
          1 image-refused oracles/hip/gfx9-generic.so --gpu MI50 --driver rocm:6.4 --driver rocm:7.2
          0 image-refused oracles/hip/gfx9-generic.so --gpu MI50 --driver rocm:6.4
-         0 image-refused oracles/hip/gfx9-generic.so --gpu MI50
+         1 image-refused oracles/hip/gfx9-generic.so --gpu MI50
          0 !image-refused oracles/hip/gfx9-generic.so --gpu gfx900
          0 !image-refused oracles/hip/spirv-beside-generic.so --gpu MI50
          0 jit-only oracles/hip/spirv-beside-generic.so --gpu MI50 --driver rocm:7.2
          0 image-refused oracles/hip/spirv-beside-generic.so --gpu MI210
          0 image-refused oracles/hip/gfx11-generic.so --gpu gfx1152
-         0 image-refused oracles/hip/gfx11-generic.so --gpu gfx1154
+         1 image-refused oracles/hip/gfx11-generic.so --gpu gfx1154
          0 !image-refused oracles/hip/gfx11-generic.so --gpu gfx1152 --driver rocm:7.0
          1 driver-too-old oracles/hip/gfx11-generic.so --gpu gfx1100 --driver rocm:6.3
-         0 image-refused hip/code-object-v3.hsaco --gpu gfx900:xnack+
+         1 image-refused hip/code-object-v3.hsaco --gpu gfx900:xnack+
+         0 image-refused hip/code-object-v3.hsaco --gpu gfx900:xnack+ --driver rocm:6.4
          1 image-refused hip/code-object-v3.hsaco --gpu gfx900
          1 image-refused hip/ccob-v1.so --gpu MI210
          1 image-refused hip/ccob-v1.so
-         0 image-refused hip/clang15-v3.o --expect gfx906:xnack-
+         1 image-refused hip/clang15-v3.o --expect gfx906:xnack-
          1 image-refused hip/clang15-v3.o --expect gfx906:xnack- --driver rocm:7.2
          1 image-refused hip/clang15-v3.o --driver rocm:7.2
          1 image-refused oracles/openmp/code-object-v4 --gpu MI210
@@ -309,8 +313,10 @@ fn warnings_and_notes() {
 #[test]
 fn hollow_kernel() {
     assert_cases(
-        "0 !hollow-kernel cuda/hollow.so --gpu A100
-         0 hollow-kernel cuda/hollow.so --gpu A100 --verify
+        "1 hollow-kernel cuda/hollow.so --gpu A100
+         1 hollow-kernel cuda/hollow.so --expect sm_80
+         0 hollow-kernel cuda/hollow.so
+         0 hollow-kernel cuda/hollow.so --gpu A100 --lenient
          1 hollow-kernel cuda/hollow.so --deny hollow-kernel
          1 hollow-kernel cuda/hollow.so --gpu A100 --deny hollow-kernel --kernel traps_before_sm90
          1 hollow-kernel cuda/hollow.so --gpu B200 --deny hollow-kernel --kernel empty_before_sm90

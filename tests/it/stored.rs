@@ -29,7 +29,7 @@ fn a_policy_of_schema_1_means_what_it_meant() {
 }
 
 /// Whether everything in `stored` is in `reread`, which may have gained fields since.
-fn survives(stored: &Value, reread: &Value) -> bool {
+pub fn survives(stored: &Value, reread: &Value) -> bool {
     match (stored, reread) {
         (Value::Object(stored), Value::Object(reread)) => stored
             .iter()

@@ -101,7 +101,12 @@ fn on_release<'a>(table: &'a Table<'a>, demands: &'a Demands) -> Vec<Violation<'
 }
 
 fn whole_input<'a>(table: &'a Table<'a>) -> Option<Violation<'a>> {
-    let asks = |row: &Row| row.subject.faults.iter().any(|fault| !fault.unlisted.is_empty());
+    let asks = |row: &Row| {
+        row.subject
+            .faults
+            .iter()
+            .any(|it| !it.unlisted.is_empty() && it.binary.images().next().is_none())
+    };
     // A binary that asks for kernels is reported by itself, and tells more.
     let is_empty = !table.rows.iter().any(|row| row.has_code() || asks(row));
     let violation = Violation::new(&INPUT, Input(table.inventory()));

@@ -145,7 +145,7 @@ fn a_package_budget_limits_each_package_by_its_own_size() {
     with(wheel.len() - 1, "measure = 'Package'\npath = 'x-*.whl'")
         .assert_finds("check dist", &[over]);
     with(wheel.len(), "").assert_finds("check dist", &[over]);
-    with(wheel.len(), package).assert_finds("check tree", &["warning size-budget"]);
+    with(wheel.len(), package).assert_finds("check tree", &[over]);
     for (mistake, hint) in [
         ("measure = 'wheel'", "not a measure"),
         ("measure = 'package'\ntargets = 'sm_80'", "takes no"),

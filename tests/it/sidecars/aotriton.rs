@@ -24,7 +24,7 @@ fn an_archive_lists_the_same_images_however_far_it_is_decoded() {
     let project = healthy().project();
     let archive = "in/aotriton.images/amd-gfx11xx/flash/attn_fwd/FONLY__gfx11xx.aks2";
     let binary =
-        |flags| project.json(&format!("list {archive} --kernels {flags}")).1["binaries"][0].take();
+        |flags| project.json(&format!("list {archive} --images {flags}")).1["binaries"][0].take();
     let quick = binary("");
     assert_eq!(quick, binary("--verify"));
     assert_eq!(quick["kernels"], json!(["attn_fwd"]));
