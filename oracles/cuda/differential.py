@@ -6,38 +6,33 @@ launches.json, which is what the GPU did. Steps that are done are not repeated, 
 can be compared again on a machine with no GPU. Building needs nvcc 13 and g++, and launching a GPU.
 
 Exits 1 if a project that runs is failed or refused, if a kernel that launches is blamed, or if
-fewer than 95% of the projects that fail are caught.
+fewer than 98% of the projects that fail are caught.
 """
 
 import argparse
 import json
 import os
-import subprocess
 import sys
-import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from enum import Enum
-from functools import cache
+from functools import partial
 from pathlib import Path
 
+from harness import LEAST_CAUGHT, build_once, each_seed, execute, local_gpu, parser
 from projects import random_project
-from scripts import write_project
-
-LEAST_CAUGHT = 0.95
+from scripts import project_files
 
 
 class Outcome(Enum):
     PASSED = "run, and pass"
     CAUGHT = "fail, and are caught"
-    EXCUSED = "fail, and are caught only with --strict"
-    MISSED = "fail, and pass even with --strict"
+    MISSED = "fail, and pass"
     MISNAMED = "fail, and a kernel that launches is blamed too"
     FALSE_ALARM = "run, and are failed"
     REFUSED = "are refused"
     UNBUILDABLE = "do not build"
-    SKIPPED = "were not reached in time"
+    LAUNCHED = "were launched, and not compared"
 
 
 @dataclass
@@ -61,28 +56,6 @@ class Launches:
         return {label for _, label, _ in steps} - failed
 
 
-def execute(
-    command: list[str], folder: Path, **variables: str
-) -> subprocess.CompletedProcess[str]:
-    environment = os.environ | variables
-    return subprocess.run(
-        command,
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-
-
-@cache
-def local_gpu() -> tuple[str, str]:
-    query = ["--query-gpu=compute_cap,driver_version", "--format=csv,noheader"]
-    answer = subprocess.check_output(["nvidia-smi", "--id=0", *query], text=True)
-    capability, driver = answer.strip().split(", ")
-    return capability, driver
-
-
 def launch(folder: Path) -> Launches:
     record = folder / "launches.json"
     if not record.exists():
@@ -96,23 +69,16 @@ def launch(folder: Path) -> Launches:
 def compare(
     fatscope: Path, folder: Path, files: list[str], launches: Launches
 ) -> Outcome:
-    check = [
-        str(fatscope.resolve()),
-        "check",
-        *files,
-        "--no-policy",
-        "--format",
-        "json",
-    ]
-    check += ["--gpu", launches.gpu, "--driver", launches.driver]
-    done = execute(check, folder)
+    # These programs report whether a kernel launched, and not what it wrote.
+    options = ["--no-policy", "--format", "json", "--allow", "hollow-kernel"]
+    options += ["--gpu", launches.gpu, "--driver", launches.driver]
+    done = execute([fatscope, "check", *files, *options], folder)
     if done.returncode not in (0, 1):
         return Outcome.REFUSED
     if launches.all_succeed():
         return Outcome.FALSE_ALARM if done.returncode else Outcome.PASSED
     if not done.returncode:
-        strict = execute([*check, "--strict"], folder)
-        return Outcome.EXCUSED if strict.returncode == 1 else Outcome.MISSED
+        return Outcome.MISSED
     errors = [
         it for it in json.loads(done.stdout)["findings"] if it["level"] == "error"
     ]
@@ -123,55 +89,41 @@ def compare(
     return Outcome.MISNAMED if is_misnamed else Outcome.CAUGHT
 
 
-def trial(seed: int, options: argparse.Namespace, deadline: float) -> Outcome:
-    project, folder = (
-        random_project(seed, bool(options.clang)),
-        options.out / f"{seed:04}",
-    )
-    if not (folder / "build.log").exists():
-        if time.monotonic() > deadline:
-            return Outcome.SKIPPED
-        write_project(project, folder)
-        built = execute(["sh", "build.sh"], folder, CLANG=options.clang)
-        (folder / "build.log").write_text(built.stderr)
+def trial(options: argparse.Namespace, seed: int, folder: Path) -> Outcome:
+    project = random_project(seed, bool(options.clang))
+    build_once(folder, project_files(project), CLANG=options.clang)
     if not (folder / "app").exists():
         return Outcome.UNBUILDABLE
+    launches = launch(folder)
+    if not options.fatscope:
+        return Outcome.LAUNCHED
     files = [binary.name for binary in project.binaries]
-    return compare(options.fatscope, folder, files, launch(folder))
+    return compare(options.fatscope, folder, files, launches)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fatscope", type=Path, help="the program to compare")
-    parser.add_argument("out", type=Path, help="where the projects are kept")
-    parser.add_argument("--seeds", default="0:100", metavar="FIRST:END")
-    parser.add_argument(
-        "--seconds", type=float, default=float("inf"), help="start no build later"
-    )
-    parser.add_argument(
+    arguments = parser(__doc__)
+    arguments.add_argument(
         "--clang", default="", help="compile with this clang++ instead of nvcc"
     )
-    options = parser.parse_args()
-
-    seeds = range(*map(int, options.seeds.split(":")))
-    deadline = time.monotonic() + options.seconds
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        outcomes = list(pool.map(lambda seed: trial(seed, options, deadline), seeds))
+    options = arguments.parse_args()
     found: dict[Outcome, list[int]] = defaultdict(list)
-    for seed, outcome in zip(seeds, outcomes, strict=True):
+    for seed, outcome in each_seed(options, partial(trial, options)).items():
         found[outcome].append(seed)
 
     unremarkable = (
         Outcome.PASSED,
         Outcome.CAUGHT,
         Outcome.UNBUILDABLE,
-        Outcome.SKIPPED,
+        Outcome.LAUNCHED,
     )
     for outcome in (it for it in Outcome if found[it]):
         examples = "" if outcome in unremarkable else f": {found[outcome]}"
         print(f"{len(found[outcome]):5} {outcome.value}{examples}")
+    if not options.fatscope:
+        return 0 if found[Outcome.LAUNCHED] else 1
     caught = len(found[Outcome.CAUGHT]) + len(found[Outcome.MISNAMED])
-    failing = caught + len(found[Outcome.EXCUSED]) + len(found[Outcome.MISSED])
+    failing = caught + len(found[Outcome.MISSED])
     wrong = (
         found[Outcome.FALSE_ALARM] + found[Outcome.REFUSED] + found[Outcome.MISNAMED]
     )

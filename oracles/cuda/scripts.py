@@ -1,9 +1,10 @@
-"""Writes a project's sources, and the build.sh that compiles and links them."""
+"""A project's sources, and the build.sh that compiles and links them."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from features import FEATURES, HEADER, MAIN, PROVIDED
+from harness import gencode
 from projects import Binary, Project, Source
 
 
@@ -22,15 +23,6 @@ def source_text(source: Source) -> str:
     )
     text = text.replace("NEWEST", f"{max(numbers, default=75)}0")
     return text.replace("@", str(source.number)).replace("$", str(source.previous))
-
-
-def gencode(architectures: Sequence[str], real: str = "sm") -> list[str]:
-    flags = []
-    for entry in architectures:
-        name, _, kind = entry.partition("-")
-        codes = {"real": [real], "virtual": ["compute"], "": [real, "compute"]}[kind]
-        flags += [f"-gencode arch=compute_{name},code={code}_{name}" for code in codes]
-    return flags
 
 
 def offload_arch(architectures: Sequence[str]) -> list[str]:
@@ -100,8 +92,7 @@ def link_commands(project: Project, binary: Binary) -> list[list[str]]:
     return commands + [["strip", binary.name]] * project.is_stripped
 
 
-def write_project(project: Project, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def project_files(project: Project) -> dict[str, str]:
     numbers = sorted(
         source.number for binary in project.binaries for source in binary.sources
     )
@@ -109,12 +100,11 @@ def write_project(project: Project, folder: Path) -> None:
         "DECLARATIONS", " ".join(f"void unit{n}();" for n in numbers)
     )
     main_text = main_text.replace("CALLS", " ".join(f"unit{n}();" for n in numbers))
-    (folder / "common.h").write_text(HEADER)
-    (folder / "main.cpp").write_text(main_text)
+    files = {"common.h": HEADER, "main.cpp": main_text}
     commands = [['g++ -I"$CUDA/include" -c main.cpp']]
     for binary in project.binaries:
         for source in binary.sources:
-            (folder / f"unit{source.number}.cu").write_text(source_text(source))
+            files[f"unit{source.number}.cu"] = source_text(source)
             commands.append(compile_command(project, binary, source))
         commands += link_commands(project, binary)
     lines = [
@@ -123,4 +113,4 @@ def write_project(project: Project, folder: Path) -> None:
         *map(" ".join, commands),
         "rm -f *.o *.a",
     ]
-    (folder / "build.sh").write_text("\n".join(lines) + "\n")
+    return files | {"build.sh": "\n".join(lines) + "\n"}
