@@ -1,5 +1,6 @@
 //! LLVM's bitstream container: nested blocks of records, which may define their own abbreviations.
-//! Hand-written because the crates for it decode every block, and we skip nearly all of them.
+//! Hand-written because `llvm-bitcode` trusts its input: it allocates by a count that the file
+//! gives, and recurses once for each abbreviation.
 
 use crate::bytes::{Fields, Parsed, Unreadable};
 
