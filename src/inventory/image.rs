@@ -228,40 +228,62 @@ pub(crate) struct Requirements {
     pub(crate) foreign_wavefront: Vec<KernelId>,
 }
 
-/// One kernel's code in one image. JSON keeps only what it does if it does no work.
+/// One kernel's code in one image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(transparent)]
+#[serde(from = "Option<SavedBody>", into = "Option<SavedBody>")]
 pub(crate) struct Body {
-    #[serde(skip)]
     pub(crate) bytes: u32,
     pub(crate) hollow: Option<Hollow>,
+    /// It is not hollow, and has a store to device memory. A body may be known to be neither.
+    pub(crate) writes: bool,
     /// Of a hollow kernel: whether it looks at data first, as one that checks or prints it does.
-    #[serde(skip)]
     pub(crate) reads_memory: bool,
-    #[serde(skip)]
     pub(crate) resources: Option<Resources>,
 }
 
-/// All that a kernel does, if it writes to no memory.
+/// What a kernel does, if that is known.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+enum SavedBody {
+    Writes,
+    #[serde(untagged)]
+    Hollow(Hollow),
+}
+
+impl From<Body> for Option<SavedBody> {
+    fn from(body: Body) -> Self {
+        body.hollow.map(SavedBody::Hollow).or(body.writes.then_some(SavedBody::Writes))
+    }
+}
+
+impl From<Option<SavedBody>> for Body {
+    fn from(saved: Option<SavedBody>) -> Self {
+        match saved {
+            Some(SavedBody::Hollow(hollow)) => Self::new(0, Some(hollow)),
+            _ => Self { writes: saved.is_some(), ..Self::default() },
+        }
+    }
+}
+
+/// How a kernel fails to do any work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Hollow {
+    /// It may return, and has then written nothing.
     Empty,
+    /// No path returns, whatever it writes first.
     Trap,
-    /// Prints, and returns as if it had worked.
+    /// As `empty`, and it prints.
     Print,
+    /// As `trap`, and some path ends in a failed assertion.
     Assert,
 }
 
 impl Body {
     pub(crate) fn new(bytes: usize, hollow: Option<Hollow>) -> Self {
-        Self {
-            bytes: bytes.try_into().unwrap_or(u32::MAX),
-            hollow,
-            reads_memory: false,
-            resources: None,
-        }
+        Self { bytes: bytes.try_into().unwrap_or(u32::MAX), hollow, ..Self::default() }
     }
 }

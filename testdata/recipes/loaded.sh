@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Code that programs load from their data, stubs, Tile IR and names of source files.
-# From nvcc 12.9, 13.2 and 13.3.
+# From nvcc 12.9, 13.2 and 13.3, and Clang 22.
 # shellcheck source-path=SCRIPTDIR
 source recipes/common.sh
 begin loaded
@@ -34,9 +34,11 @@ link() { gcc -shared -s -Wl,-z,noexecstack,-z,noseparate-code -o "out/$1" "${@:2
 
 # Stubs, in both encodings of machine code and in PTX.
 stubs=(-fatbin --compress-mode=size -Xfatbin -compress-all stubs.cu)
-nvcc12 sm_52,sm_80,compute_80,sm_90,sm_120 "${stubs[@]}" -o out/stubs.fatbin
-nvcc12 sm_52,sm_80,compute_80,sm_90 -G "${stubs[@]}" -o out/stubs-debug.fatbin
+nvcc12 sm_52,sm_70,sm_80,compute_80,sm_90,sm_120 "${stubs[@]}" -o out/stubs.fatbin
+nvcc12 sm_52,sm_80,compute_80,sm_90,sm_120 -G "${stubs[@]}" -o out/stubs-debug.fatbin
 nvcc12 sm_80 "${stubs[@]}" -o out/stubs-one-target.fatbin
+clang -x hip -O2 -nogpuinc -nogpulib -c --offload-device-only --offload-compress stubs.hip \
+    --offload-arch=gfx{803,90a,942,1030,1100,1201,1250} -o out/stubs.hipfb
 
 # data NAME TARGETS [FORM]: device code with one kernel, in a file named after both.
 data() { nvcc12 "$2" "-${3:-fatbin}" "-DNAME=$1" kernel.cu -o "$1-$2"; }

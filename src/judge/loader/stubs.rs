@@ -21,7 +21,7 @@ impl<'a> Stubs<'a> {
             for (&kernel, body) in image.kernels.known().iter().zip(&image.bodies) {
                 match (module.slot_of(kernel), body.hollow) {
                     (Some(slot), Some(how)) => hollow.push((slot, image, how)),
-                    (Some(slot), None) => works[subject.slots[slot].name] = true,
+                    (Some(slot), None) => works[subject.slots[slot].name] |= body.writes,
                     (None, _) => {}
                 }
             }

@@ -6,10 +6,11 @@ use object::LittleEndian as LE;
 use object::elf::{SHT_DYNSYM, SHT_HASH, SHT_NOTE, SHT_SYMTAB, STB_LOCAL, STT_FUNC, STT_OBJECT};
 
 use super::elf::{Elf, is_defined};
+use super::stub::{CodeAllowance, amd};
 use super::{Contents, Kernel, NameAllowance};
 use crate::arch::{AmdId, Mode, Target, Version};
 use crate::bytes::{Fields, Parsed, Unreadable};
-use crate::inventory::{Body, Depth, Hollow, Image, Kind, ModeBits};
+use crate::inventory::{Depth, Image, Kind, ModeBits};
 
 pub(super) const MACHINE: u16 = 224;
 const OS_ABI_HSA: u8 = 64;
@@ -110,7 +111,7 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>, depth: Depth) -> Parsed<
     let generation = if let Target::Gfx(id) = target { id.generation() } else { 0 };
     let mut allowance = NameAllowance::for_bytes(bytes);
     let mut kernels = Vec::new();
-    let mut bodies = HashMap::default();
+    let (mut bodies, mut code_allowance) = (HashMap::default(), CodeAllowance::for_bytes(bytes));
     for (index, symbol) in table.iter().enumerate().filter(|(_, symbol)| is_defined(symbol)) {
         let mut name = || allowance.spend(table.symbol_name(LE, symbol)?);
         match symbol.st_type() {
@@ -125,7 +126,9 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>, depth: Depth) -> Parsed<
             STT_FUNC => {
                 image.device_functions |= symbol.st_bind() != STB_LOCAL;
                 if depth == Depth::Bodies {
-                    bodies.insert(name()?, body(elf.symbol_data(&table, index)?, generation));
+                    let code = elf.symbol_data(&table, index)?;
+                    bodies
+                        .insert(name()?, code_allowance.read(code, || amd::body(code, generation)));
                 }
             }
             kind if kind.0 == V2_KERNEL_SYMBOL => kernels.push(Kernel::named(name()?)),
@@ -136,15 +139,4 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>, depth: Depth) -> Parsed<
         kernel.body = bodies.get(kernel.name).copied();
     }
     Ok(Contents { image, kernels: Some(kernels) })
-}
-
-fn body(code: &[u8], generation: u32) -> Body {
-    // The top halves of `s_endpgm` and `s_trap`, which gfx11 renumbered.
-    let (end, trap) = if generation >= 11 { (0xbfb0, 0xbf90) } else { (0xbf81, 0xbf92) };
-    let hollow = match code.u16_at(2) {
-        Ok(opcode) if opcode == end => Some(Hollow::Empty),
-        Ok(opcode) if opcode == trap => Some(Hollow::Trap),
-        _ => None,
-    };
-    Body::new(code.len(), hollow)
 }

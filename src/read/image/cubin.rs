@@ -4,14 +4,15 @@ use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 use object::LittleEndian as LE;
+use object::SymbolIndex;
 use object::elf::{SHT_NOTE, SHT_SYMTAB, STB_GLOBAL, STT_FUNC};
 
 use super::elf::{Elf, Symbol, is_defined, leading_symbols};
-use super::stub::{callees::Callees, sass};
+use super::stub::{CodeAllowance, callees::Callees, sass};
 use super::{Contents, Kernel, NameAllowance};
 use crate::arch::{NvArch, Suffix, Target, Version};
 use crate::bytes::{Fields, Parsed, Unreadable};
-use crate::inventory::{Body, Depth, Image, Kind};
+use crate::inventory::{Depth, Image, Kind};
 use crate::read::codec::Step;
 
 pub(super) const MACHINE: u16 = 190;
@@ -85,6 +86,7 @@ pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
     }
     let mut allowance = NameAllowance::for_bytes(bytes);
     let callees = (depth == Depth::Bodies).then(|| Callees::new(&elf, &table)).transpose()?;
+    let mut code_allowance = CodeAllowance::for_bytes(bytes);
     let mut kernels = Vec::new();
     for (index, symbol) in table.iter().enumerate() {
         if symbol.st_type() != STT_FUNC || !is_defined(symbol) {
@@ -95,9 +97,12 @@ pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
             continue;
         }
         let mut kernel = Kernel::named(allowance.spend(table.symbol_name(LE, symbol)?)?);
-        if let Some(callees) = &callees {
-            kernel.body =
-                Some(body(elf.symbol_data(&table, index)?, image.target, callees, index)?);
+        if let (Some(callees), Target::Sm(arch)) = (&callees, image.target) {
+            let code = elf.symbol_data(&table, index)?;
+            let section = table.symbol_section(LE, symbol, SymbolIndex(index))?;
+            let section = section.map_or(0, |it| it.0 as u32);
+            let read = || sass::body(code, section, arch.number, callees);
+            kernel.body = Some(code_allowance.read(code, read));
         }
         kernels.push(kernel);
     }
@@ -221,14 +226,4 @@ pub(super) fn next_attribute<'a>(records: &mut &'a [u8]) -> Parsed<(u8, &'a [u8]
     let record = (records.u8_at(1)?, records.slice(4, length.into())?);
     *records = &records[4 + record.1.len()..];
     Ok(record)
-}
-
-fn body(code: &[u8], target: Target, callees: &Callees<'_, '_>, kernel: usize) -> Parsed<Body> {
-    if let Target::Sm(arch) = target
-        && sass::may_be_stub(code, arch.number)
-        && let Some(callees) = callees.of(object::SymbolIndex(kernel))?
-    {
-        return Ok(sass::body(code, arch.number, &callees));
-    }
-    Ok(Body::new(code.len(), None))
 }

@@ -15,7 +15,7 @@ pub(super) type Symbol = Sym64<LE>;
 pub(super) type Symbols<'a> = SymbolTable<'a, Header>;
 
 pub(super) struct Elf<'a> {
-    bytes: &'a [u8],
+    pub(super) bytes: &'a [u8],
     pub(super) header: &'a Header,
     sections: SectionTable<'a, Header>,
 }

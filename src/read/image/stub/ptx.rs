@@ -1,61 +1,111 @@
 //! Stubs in PTX.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use foldhash::HashMap;
 use memchr::{memchr, memmem};
 
-use super::Effects;
+use super::{Op, Step, follow, working};
 use crate::inventory::Body;
 use crate::read::image::ptx::{skip_blank, word};
 
-/// Debugging information makes a stub several times as long as it would be.
-const LONGEST_STUB_BYTES: usize = 16 << 10;
-/// Instructions that touch nothing but registers, or only steer the thread.
+/// Instructions that change nothing but registers, or only hold the thread up.
 #[rustfmt::skip]
-const HARMLESS: [&str; 27] = [
-    "abs", "add", "and", "bar", "barrier", "bfe", "bfi", "bra", "cvt", "cvta", "div", "exit", "mad",
-    "max", "min", "mov", "mul", "neg", "not", "or", "rem", "ret", "selp", "setp", "shl", "shr",
-    "sub",
+const HARMLESS: [&str; 45] = [
+    "abs", "activemask", "add", "addc", "and", "bar", "barrier", "bfe", "bfi", "brev", "clz", "cvt",
+    "cvta", "div", "fence", "fma", "isspacep", "lop3", "mad", "max", "membar", "min",
+    "mov", "mul", "nanosleep", "neg", "not", "or", "popc", "prmt", "rcp", "rem", "selp", "set",
+    "setp", "shf", "shfl", "shl", "shr", "sqrt", "sub", "subc", "testp", "vote", "xor",
 ];
-const PRIVATE_SPACES: [&str; 3] = ["param", "local", "const"];
+
+static ABORTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    AhoCorasick::new(["trap", "brkpt", "assert"]).expect("three short literals compile")
+});
 
 /// `block` is a kernel's body, with its braces.
 pub(in crate::read::image) fn body(block: &[u8]) -> Body {
-    let mut effects = Effects { works: block.len() > LONGEST_STUB_BYTES, ..Effects::default() };
-    let mut rest = block;
-    while !effects.works && !skip_blank(rest).is_empty() {
-        rest = statement(skip_blank(rest), &mut effects);
+    if memmem::rfind(block, b"st.global").is_some() && !ABORTS.is_match(block) {
+        return working(block);
     }
-    effects.body(block.len())
+    follow(block, || steps(block))
 }
 
-/// Notes what the first statement of `text` does, and gives what follows it.
-fn statement<'a>(text: &'a [u8], effects: &mut Effects) -> &'a [u8] {
-    let (first, after) = word(text);
-    let past = |end| &after[memchr(end, after).map_or(after.len(), |at| at + 1)..];
-    match (first, after) {
-        (b"", [b'@', b'!', guard @ ..] | [b'@', guard @ ..]) => word(guard).1,
-        (b"", _) => &after[1..],
-        (b".loc", _) => past(b'\n'),
-        ([b'.', ..], _) => past(b';'),
-        (_, [b':', next, ..]) if *next != b':' => &after[1..],
-        _ => {
-            let rest = past(b';');
-            instruction(first, &after[..after.len() - rest.len()], effects);
-            rest
-        }
+fn steps(mut text: &[u8]) -> Vec<Step> {
+    let (mut steps, mut is_conditional) = (Vec::new(), false);
+    // Inline assembly repeats its labels, each time in a block of its own.
+    let (mut open_blocks, mut labels, mut branches) = (vec![], HashMap::default(), vec![]);
+    while let (first, after @ [_, ..]) = word(text) {
+        let past = |end| &after[memchr(end, after).map_or(after.len(), |at| at + 1)..];
+        let block = open_blocks.last().copied().filter(|_| open_blocks.len() > 1);
+        text = match (first, after) {
+            (b"", [b'@', b'!', guard @ ..] | [b'@', guard @ ..]) => {
+                is_conditional = true;
+                word(guard).1
+            }
+            (b"", [sign, rest @ ..]) => {
+                match sign {
+                    b'{' => open_blocks.push(rest.len()),
+                    b'}' => drop(open_blocks.pop()),
+                    _ => {}
+                }
+                rest
+            }
+            (b".loc", _) => past(b'\n'),
+            ([b'.', ..], _) => past(b';'),
+            _ if let [b':', rest @ ..] = skip_blank(after)
+                && !rest.starts_with(b":") =>
+            {
+                labels.insert((block, first), steps.len());
+                rest
+            }
+            _ => {
+                let rest = past(b';');
+                let operands = &after[..after.len() - rest.len()];
+                if matches!(first, b"bra" | b"bra.uni") {
+                    branches.push((steps.len(), block, word(operands).0));
+                }
+                let is_conditional = std::mem::take(&mut is_conditional);
+                steps.push(Step { op: instruction(first, operands), is_conditional });
+                rest
+            }
+        };
     }
+    for (at, block, label) in branches {
+        let target = labels.get(&(block, label)).or_else(|| labels.get(&(None, label)));
+        steps[at].op = target.map_or(Op::Lost, |&target| Op::Jumps(target));
+    }
+    steps.push(Step { op: Op::Exits, is_conditional: false });
+    steps
 }
 
-fn instruction(name: &[u8], operands: &[u8], effects: &mut Effects) {
+fn instruction(name: &[u8], operands: &[u8]) -> Op {
     let mut parts = str::from_utf8(name).unwrap_or_default().split('.');
-    let has = |text: &[u8]| memmem::find(operands, text).is_some();
     let opcode = parts.next().unwrap_or_default();
-    let mut is_private = || parts.any(|part| PRIVATE_SPACES.contains(&part)) || has(b"[%SP");
+    let mut space =
+        || parts.find(|it| ["global", "shared", "local", "param", "const"].contains(it));
     match opcode {
-        "ld" | "ldu" => effects.reads |= !is_private(),
-        "st" => effects.works |= !is_private(),
-        "trap" | "brkpt" => effects.traps = true,
-        "call" => effects.call(callee(operands)),
-        _ => effects.works |= !HARMLESS.contains(&opcode) || has(b"%clock") || has(b"%globaltimer"),
+        "ret" | "exit" => Op::Exits,
+        "trap" | "brkpt" => Op::Traps,
+        "bra" | "brx" => Op::Lost,
+        "call" => Op::calling(callee(operands)),
+        "ld" | "ldu" | "tex" | "st" | "atom" | "red" | "sust" | "sured" => match space() {
+            Some("local" | "param" | "const") => Op::Nothing,
+            None if memmem::find(operands, b"[%SP").is_some() => Op::Nothing,
+            _ if matches!(opcode, "ld" | "ldu" | "tex") => Op::Reads,
+            Some("shared") => Op::MayWrite,
+            _ => Op::Writes,
+        },
+        // A bulk copy names its destination first.
+        "cp" | "wmma" if name.ends_with(b".global.shared") || name.starts_with(b"wmma.store") => {
+            if space() == Some("global") {
+                Op::Writes
+            } else {
+                Op::MayWrite
+            }
+        }
+        _ if HARMLESS.binary_search(&opcode).is_ok() => Op::Nothing,
+        _ => Op::MayWrite,
     }
 }
 
@@ -64,4 +114,20 @@ fn callee(operands: &[u8]) -> &[u8] {
     let operands = skip_blank(operands);
     let result = memchr(b',', operands).filter(|_| operands.starts_with(b"("));
     word(&operands[result.map_or(0, |at| at + 1)..]).0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::inventory::Hollow;
+
+    #[test]
+    fn a_label_is_looked_up_in_its_own_block_first() {
+        let wait = "{ WAIT: @p bra DONE; bra WAIT; DONE: }";
+        let hollow = |text: String| body(format!("{{ {text} }}").as_bytes()).hollow;
+        assert_eq!(hollow(format!("{wait} brkpt; {wait} ret;")), Some(Hollow::Trap));
+        assert_eq!(hollow("{ @p bra OUT; } trap; OUT : ret;".into()), Some(Hollow::Empty));
+        assert_eq!(hollow("@p bra NOWHERE; trap;".into()), None);
+        assert!(HARMLESS.is_sorted());
+    }
 }

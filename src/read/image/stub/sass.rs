@@ -2,142 +2,226 @@
 //!
 //! NVIDIA does not document its encodings. These are from what `nvdisasm -hex` prints.
 
-use super::Effects;
+use super::callees::Callees;
+use super::{Op, Step, follow, hollowness, working};
 use crate::inventory::Body;
 
-/// A stub has about 40 instructions, and several times as many under `-G`.
-const MOST_INSTRUCTIONS: usize = 256;
 const STACK_POINTER: u8 = 1;
+const ALWAYS: u64 = 7;
+const SLOT_BANK: u64 = 4;
 
-/// All that matters here of one instruction. Numbers are registers.
-enum Step {
+/// An instruction, before what its registers hold is known. Bytes are registers.
+enum Instruction {
+    Does(Op),
     /// Adds or copies, and so may pass an address on.
-    Derives {
-        to: u8,
-        from: [Option<u8>; 2],
-    },
-    Sets(u8),
-    Compares(u8),
-    /// The address is `None` for global memory, which the stack is no part of.
-    Loads {
-        to: u8,
-        address: Option<u8>,
-    },
-    /// To a generic address.
+    Derives(u8, [Option<u8>; 2]),
+    Sets(u8, Value),
+    /// From constant bank 4, at the offset in the second register.
+    LoadsSlot(u8, u8),
+    /// From the generic address in the second register, or else from global memory.
+    Loads(u8, Option<u8>),
+    /// To the generic address in this register.
     Stores(u8),
-    Calls,
-    Traps,
-    Works,
-    Other,
+    /// Another function, by a relocation or else through this register.
+    Calls(u8),
 }
 
-/// Whether code is short enough for its callees to be worth looking up.
-pub(in crate::read::image) fn may_be_stub(code: &[u8], architecture: u32) -> bool {
-    architecture >= 50 && code.len() <= MOST_INSTRUCTIONS * if architecture >= 70 { 16 } else { 8 }
+#[derive(Clone, Copy, PartialEq)]
+enum Value {
+    Unknown,
+    /// Under `-G` the stack is reached through generic addresses.
+    Stack,
+    Constant(u32),
+    Callee(Op),
 }
 
-pub(in crate::read::image) fn body(code: &[u8], architecture: u32, callees: &[&[u8]]) -> Body {
-    let words = code.as_chunks::<8>().0.iter().map(|word| u64::from_le_bytes(*word));
-    let mut effects = if architecture >= 70 {
-        follow(words.step_by(2).map(from_sm_70), callees)
+/// `code` is the whole of the section of that index.
+pub(in crate::read::image) fn body(
+    code: &[u8],
+    section: u32,
+    architecture: u32,
+    callees: &Callees,
+) -> Body {
+    let callee = |offset: usize| callees.direct(section, offset as u64);
+    if architecture >= 70 {
+        let decode = |bytes, at| from_sm_70(u128::from_le_bytes(bytes), at, architecture);
+        read(code, decode, callee, callees)
+    } else if architecture >= 50 {
+        read(code, |bytes, at| from_sm_50(u64::from_le_bytes(bytes), at), callee, callees)
     } else {
-        // Every fourth word schedules the next three.
-        let instructions = words.enumerate().filter(|(index, _)| index % 4 != 0);
-        follow(instructions.map(|(_, word)| from_sm_50(word)), callees)
+        Body::new(code.len(), None)
+    }
+}
+
+/// `decode` also tells whether an instruction always runs.
+fn read<const BYTES: usize>(
+    code: &[u8],
+    decode: impl Fn([u8; BYTES], usize) -> (Instruction, bool),
+    direct_callee: impl Fn(usize) -> Option<Op>,
+    callees: &Callees,
+) -> Body {
+    let words = code.as_chunks().0;
+    let instructions = || words.iter().enumerate().map(|(at, bytes)| decode(*bytes, at));
+    // If it works even though every call aborts, no register need be followed.
+    let at_worst = |at| {
+        let (instruction, always) = decode(words[at], at);
+        let op = match instruction {
+            Instruction::Does(op) => op,
+            Instruction::Calls(_) => Op::Traps,
+            _ => Op::Nothing,
+        };
+        Step { op, is_conditional: !always }
     };
-    callees.iter().for_each(|callee| effects.call(callee));
-    effects.body(code.len())
-}
-
-/// Under `-G` the stack is reached through generic addresses, so this tracks which registers hold one.
-fn follow(steps: impl Iterator<Item = Step>, callees: &[&[u8]]) -> Effects {
-    let mut effects = Effects::default();
-    let mut derived = [false; 256];
-    let mut checks_stack = false;
-    for step in steps {
-        let is_stack = |register: u8| register == STACK_POINTER || derived[usize::from(register)];
-        match step {
-            Step::Derives { to, from } => {
-                derived[usize::from(to)] = from.into_iter().flatten().any(is_stack);
-            }
-            Step::Sets(register) => derived[usize::from(register)] = false,
-            Step::Compares(register) => checks_stack = register == STACK_POINTER,
-            Step::Loads { to, address } => {
-                effects.reads |= !address.is_some_and(is_stack);
-                derived[usize::from(to)] = false;
-            }
-            Step::Stores(address) => effects.works |= !is_stack(address),
-            // With no callee named, it calls through a pointer.
-            Step::Calls => effects.works |= callees.is_empty(),
-            // `-G` opens a function with a trap for stack overflow.
-            Step::Traps => effects.traps |= !std::mem::take(&mut checks_stack),
-            Step::Works => effects.works = true,
-            Step::Other => {}
-        }
+    let writes = |(instruction, _)| matches!(instruction, Instruction::Does(Op::Writes));
+    if instructions().rev().any(writes) && hollowness(words.len(), at_worst).is_none() {
+        return working(code);
     }
-    effects
+
+    let mut registers = [Value::Unknown; 256];
+    let step = |(at, (instruction, always)): (usize, (Instruction, bool))| {
+        let held = |register: u8| match register {
+            STACK_POINTER => Value::Stack,
+            _ => registers[usize::from(register)],
+        };
+        let (mut op, mut set) = (Op::Nothing, None);
+        match instruction {
+            Instruction::Does(does) => op = does,
+            Instruction::Sets(to, value) => set = Some((to, value)),
+            Instruction::Derives(to, from) => {
+                let is_stack = from.into_iter().flatten().any(|it| held(it) == Value::Stack);
+                set = Some((to, if is_stack { Value::Stack } else { Value::Unknown }));
+            }
+            Instruction::LoadsSlot(to, offset) => {
+                let callee = match held(offset) {
+                    Value::Constant(offset) => callees.in_slot(offset),
+                    _ => None,
+                };
+                set = Some((to, callee.map_or(Value::Unknown, Value::Callee)));
+            }
+            Instruction::Loads(to, address) => {
+                let is_stack = address.is_some_and(|it| held(it) == Value::Stack);
+                (op, set) = (if is_stack { op } else { Op::Reads }, Some((to, Value::Unknown)));
+            }
+            Instruction::Stores(address) if held(address) == Value::Stack => {}
+            Instruction::Stores(_) => op = Op::Writes,
+            Instruction::Calls(address) => {
+                op = match (direct_callee(at * BYTES), held(address)) {
+                    (Some(op), _) | (None, Value::Callee(op)) => op,
+                    _ => Op::MayWrite,
+                }
+            }
+        }
+        if let Some((to, value)) = set.filter(|&(to, _)| to != u8::MAX) {
+            registers[usize::from(to)] = value;
+        }
+        Step { op, is_conditional: !always }
+    };
+    follow(code, || instructions().enumerate().map(step).collect())
 }
 
-/// `word` is the low half of an instruction.
-fn from_sm_70(word: u64) -> Step {
+#[inline(always)]
+fn from_sm_70(whole: u128, at: usize, architecture: u32) -> (Instruction, bool) {
+    use Instruction::{Calls, Derives, Does, Loads, LoadsSlot, Sets, Stores};
+    let word = whole as u64;
     let [_, _, to, first, second, ..] = word.to_le_bytes();
-    let second = (word >> 9 & 7 == 1).then_some(second);
-    match word & 0x1ff {
+    let (form, operand) = (word >> 9 & 7, (word >> 32) as u32);
+    let second = (form == 1).then_some(second);
+    let target = || {
+        let words = operand as i32 as isize >> 2;
+        let words = if architecture >= 90 { words << 8 | isize::from(to) } else { words };
+        (at + 1).wrapping_add_signed(words >> 2)
+    };
+    let mut always = word >> 12 & 0xf == ALWAYS;
+    let instruction = match word & 0x1ff {
         // MOV; IADD3, LEA, LOP3, IADD, VIADD
-        0x002 => Step::Derives { to, from: [None, second] },
-        0x010..=0x012 | 0x035 | 0x036 => Step::Derives { to, from: [Some(first), second] },
-        0x00c => Step::Compares(first),
-        // BRA back, as in a loop that watches the clock; NANOSLEEP
-        0x147 if is_loop(word) => Step::Works,
-        0x15d => Step::Works,
-        0x143 => Step::Calls,
-        0x15c => Step::Traps,
-        // LD; textures, LDG; ST
-        0x180 => Step::Loads { to, address: Some(first) },
-        0x160..=0x17f | 0x181 => Step::Loads { to, address: None },
-        0x185 => Step::Stores(first),
-        // PLOP3, R2UR, control; STL, CCTL, MEMBAR, ERRBAR, LDCU, R2UR, S2UR
-        0x01c | 0x0ca | 0x140..=0x15f | 0x187 | 0x18f | 0x192 | 0x1ab | 0x1ac | 0x1c2 | 0x1c3 => {
-            Step::Other
+        0x002 if form == 4 => Sets(to, Value::Constant(operand)),
+        0x002 => Derives(to, [None, second]),
+        0x010..=0x012 | 0x035 | 0x036 => Derives(to, [Some(first), second]),
+        // FSETP, ISETP, PLOP3, R2UR, and the rest of what sets a uniform register
+        0x00b | 0x00c | 0x01c | 0x080..=0x0ff => Does(Op::Nothing),
+        // BRA, CALL, EXIT and RET have a second predicate, and BRA can also test for divergence.
+        control @ (0x143 | 0x144 | 0x147 | 0x14d | 0x150) => {
+            always &= (whole >> 87) as u64 & 0xf == ALWAYS;
+            match (control, form) {
+                (0x143, _) => Calls(if form == 1 { first } else { u8::MAX }),
+                (0x144, 1) => Does(Op::Lost),
+                (0x144, _) => Does(Op::Calls(target())),
+                (0x147, _) => {
+                    always &= form == 4 && operand & 3 == 0;
+                    Does(Op::Jumps(target()))
+                }
+                (0x14d, _) => Does(Op::Exits),
+                _ => Does(Op::Resumes),
+            }
         }
-        // LDC, LDL, and everything below the memory instructions
-        0x182 | 0x183 | ..0x140 => Step::Sets(to),
-        _ => Step::Works,
-    }
+        // BRX, JMP, JMX, RTT, BRXU, JMXU, KILL; BPT.TRAP
+        0x149 | 0x14a | 0x14c | 0x14f | 0x158 | 0x159 | 0x15b => Does(Op::Lost),
+        0x15c if (whole >> 84) & 7 == 3 => Does(Op::Traps),
+        0x182 if operand >> 8 == (SLOT_BANK as u32) << 14 => LoadsSlot(to, first),
+        // LD; textures, LDG
+        0x180 => Loads(to, Some(first)),
+        0x160..=0x17f | 0x181 => Loads(to, None),
+        // ST; STG, ATOM, RED, SUST, ATOMG, UTMASTG, UTMAREDG
+        0x185 => Stores(first),
+        0x186 | 0x18a | 0x18b | 0x18e | 0x19b..=0x19e | 0x1a2 | 0x1a3 | 0x1a6 | 0x1a8 | 0x1a9 => {
+            Does(Op::Writes)
+        }
+        0x1b5 | 0x1b6 => Does(Op::Writes),
+        // Other control; STL, CCTL, MEMBAR, ERRBAR, LDCU, R2UR, S2UR
+        0x140..=0x15f | 0x187 | 0x18f | 0x192 | 0x1ab | 0x1ac | 0x1c2 | 0x1c3 => Does(Op::Nothing),
+        // Arithmetic, LDC, LDL, LDS; SHFL
+        ..=0x184 | 0x189 => Sets(to, Value::Unknown),
+        _ => Does(Op::MayWrite),
+    };
+    (instruction, always)
 }
 
-/// Every function ends with a branch to itself, which is no loop.
-fn is_loop(branch: u64) -> bool {
-    const TO_ITSELF: [u64; 2] = [0xffff_fff0_0000_7947, 0xffff_fffc_00fc_7947];
-    branch >> 63 == 1 && !TO_ITSELF.contains(&branch)
-}
-
-fn from_sm_50(word: u64) -> Step {
+#[inline(always)]
+fn from_sm_50(word: u64, at: usize) -> (Instruction, bool) {
+    use Instruction::{Calls, Derives, Does, Loads, LoadsSlot, Sets, Stores};
     let (to, first, second) = (word as u8, (word >> 8) as u8, (word >> 20) as u8);
-    match word >> 48 {
-        // MOV, I2I; IADD, LOP, LEA; the same with a constant
-        0x5c98 | 0x5ce0 => Step::Derives { to, from: [None, Some(second)] },
-        0x5c10 | 0x5c47 | 0x5bd7 => Step::Derives { to, from: [Some(first), Some(second)] },
-        0x4c10 | 0x4c47 | 0x3810 | 0x1c00..=0x1c0f => {
-            Step::Derives { to, from: [Some(first), None] }
+    let target = || (at + 1).wrapping_add_signed(((word << 20) as i64 >> 43) as isize);
+    let is_unguarded = word >> 16 & 0xf == ALWAYS;
+    // Control instructions also test the condition code.
+    let mut always = is_unguarded && to & 0x3f == 0xf;
+    let instruction = match word >> 48 {
+        // Every fourth word schedules the next three.
+        _ if at.is_multiple_of(4) => Does(Op::Nothing),
+        // MOV32I; MOV, I2I; IADD, LOP, LEA; the same with a constant
+        0x0100..=0x010f => Sets(to, Value::Constant((word >> 20) as u32)),
+        0x5c98 | 0x5ce0 => Derives(to, [None, Some(second)]),
+        0x5c10 | 0x5c47 | 0x5bd7 => Derives(to, [Some(first), Some(second)]),
+        0x4c10 | 0x4c47 | 0x3810 | 0x1c00..=0x1c0f => Derives(to, [Some(first), None]),
+        // JMX, JCAL, BPT.TRAP
+        0xe200 => Calls(first),
+        opcode @ (0xe220 | 0xe3a0) => {
+            always = opcode == 0xe220 || to == 0xc0;
+            if opcode == 0xe220 { Calls(u8::MAX) } else { Does(Op::Traps) }
         }
-        0x5b60..=0x5b6f | 0x4b60..=0x4b6f | 0x3660..=0x366f => Step::Compares(first),
-        // CS2R, which reads the clock
-        0x50c8 => Step::Works,
-        // JMX, JCAL
-        0xe200 | 0xe220 => Step::Calls,
-        0xe3a0 => Step::Traps,
-        // LD; textures, LDG; ST
-        0x8000..=0x9fff => Step::Loads { to, address: Some(first) },
-        0xc000..=0xdfff | 0xeec8..=0xeed7 => Step::Loads { to, address: None },
-        0xa000..=0xbfff => Step::Stores(first),
-        // PSETP, NOP, control, STL, CCTL, MEMBAR, SYNC
-        0x5090 | 0x50b0 | 0xe200..=0xe3ff | 0xef50..=0xef57 | 0xef60..=0xef7f | 0xef98 | 0xf0f8 => {
-            Step::Other
+        // BRA; SSY, PBK and PCNT, which note where SYNC, BRK and CONT go on
+        0xe240 | 0xe290 | 0xe2a0 | 0xe2b0 => Does(Op::Jumps(target())),
+        // The paths from there are walked already, so these need only show what was written.
+        0xe300 | 0xe340 | 0xe350 | 0xf0f8 => Does(Op::Exits),
+        // CAL, RET; JMP, BRX, PEXIT, LONGJMP, KIL
+        0xe260 => Does(Op::Calls(target())),
+        0xe320 => Does(Op::Resumes),
+        0xe210 | 0xe250 | 0xe230 | 0xe310 | 0xe330 => Does(Op::Lost),
+        0xef90..=0xef97 if word >> 20 & 0x1f_ffff == SLOT_BANK << 16 => LoadsSlot(to, first),
+        // LD; textures, LDG
+        0x8000..=0x9fff => Loads(to, Some(first)),
+        0xc000..=0xdfff | 0xeec8..=0xeed7 => Loads(to, None),
+        // ST; SUST, RED, ATOM, STG
+        0xa000..=0xbfff => Stores(first),
+        0xeb20..=0xeb3f | 0xebf8..=0xebff | 0xed00..=0xedff | 0xeef0..=0xeeff | 0xeed8..=0xeedf => {
+            Does(Op::Writes)
         }
-        // LDL, LDC; then the other memory instructions
-        0xef40..=0xef47 | 0xef90..=0xef97 => Step::Sets(to),
-        0xe400..=0xefff => Step::Works,
-        _ => Step::Sets(to),
-    }
+        // ISETP, PSETP, NOP, other control, STL, CCTL, MEMBAR
+        0x5b60..=0x5b6f | 0x4b60..=0x4b6f | 0x3660..=0x366f | 0x5090 | 0x50b0 => Does(Op::Nothing),
+        0xe200..=0xe3ff | 0xef50..=0xef57 | 0xef60..=0xef7f | 0xef98 => Does(Op::Nothing),
+        // SHFL, LDL, LDS, LDC; then the other memory instructions
+        0xef10..=0xef17 | 0xef40..=0xef4f | 0xef90..=0xef97 => Sets(to, Value::Unknown),
+        0xe400..=0xefff => Does(Op::MayWrite),
+        _ => Sets(to, Value::Unknown),
+    };
+    (instruction, always)
 }
