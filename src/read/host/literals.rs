@@ -1,8 +1,49 @@
-//! The kernel names that DPC++ host code passes to its runtime.
+//! The kernel names that host code passes to its runtime.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use memchr::memmem;
+use object::ObjectSymbol;
 
-/// Each is a string that starts with `_ZTS`; the names that C++ keeps for `typeid` lack that prefix.
+use super::Host;
+use crate::read::image::NameAllowance;
+
+/// Looks names up within one allowance, since any number of calls can point at one long string.
+pub(super) struct Names<'h, 'a> {
+    host: &'h Host<'a>,
+    allowance: Mutex<NameAllowance>,
+}
+
+impl<'h, 'a> Names<'h, 'a> {
+    pub(super) fn new(host: &'h Host<'a>) -> Self {
+        Self { host, allowance: NameAllowance::for_bytes(host.bytes).into() }
+    }
+
+    fn allowance(&self) -> MutexGuard<'_, NameAllowance> {
+        self.allowance.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.allowance().is_exhausted()
+    }
+
+    /// The identifier that lies at an address in the file's data.
+    pub(super) fn at(&self, address: u64) -> Option<&'a [u8]> {
+        let is_readable = self.host.is_data(address) && !self.is_exhausted();
+        let text = self.host.at(address).ok().filter(|_| is_readable)?;
+        let length = text.iter().take_while(|&&byte| is_name_byte(byte)).count();
+        let name = self.allowance().spend(text.get(..length).filter(|_| length > 0)?).ok()?;
+        (text.get(length) == Some(&0)).then_some(name)
+    }
+
+    /// The name of a symbol that another file defines.
+    pub(super) fn imported(&self, symbol: &object::Symbol<'a, '_>) -> Option<&'a [u8]> {
+        let name = (symbol.is_undefined() && !self.is_exhausted()).then(|| symbol.name_bytes());
+        self.allowance().spend(name?.ok()?).ok()
+    }
+}
+
+/// DPC++'s are strings that start with `_ZTS`, which the names that C++ keeps for `typeid` lack.
 /// Linkers merge the tails of strings, so none need start after a NUL.
 pub(crate) fn sycl_kernel_names(data: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut end = 0;
@@ -37,7 +78,7 @@ fn is_whole_identifier(mangled: &[u8]) -> bool {
     length.is_some_and(|length| length <= rest.len())
 }
 
-pub(super) fn is_name_byte(byte: u8) -> bool {
+fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_$.".contains(&byte)
 }
 

@@ -9,14 +9,14 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
-use super::code::{CHUNK_BYTES, Place, aarch64, occurrences};
+use super::code::{CHUNK_BYTES, Call, Place, aarch64, occurrences, x86_64};
 use super::{Host, Section, dynamic, records, static_runtime};
 use crate::inventory::Processor;
 use crate::search::Literals;
 
 const LAUNCH: [&[u8]; 2] = [b"cudaLaunchKernel", b"cudaLaunchKernel_ptsz"];
-/// All the arguments are set up within this many bytes.
-const REACH: u64 = 96;
+/// Six zeros are set up within this many bytes.
+const REACH: usize = 96;
 /// Each candidate costs a look at the code around it.
 const MOST_CANDIDATES_PER_CHUNK: usize = CHUNK_BYTES / 64;
 
@@ -62,55 +62,26 @@ pub(super) fn functions(host: &Host<'_>) -> Vec<String> {
 fn calls(host: &Host<'_>, section: &Section<'_>, range: Range<usize>) -> Vec<(u64, Place)> {
     let (patterns, is_kernel_null): (_, fn(&Section<'_>, Range<usize>) -> bool) =
         match host.processor() {
-            Some(Processor::X86_64) => (&X86_64_NO_PARAMETERS, is_rdi_null),
-            Some(Processor::Aarch64) => (&AARCH64_NO_PARAMETERS, is_x0_null),
+            Some(Processor::X86_64) => (&X86_64_NO_PARAMETERS, x86_64::clears_rdi),
+            Some(Processor::Aarch64) => (&AARCH64_NO_PARAMETERS, aarch64::clears_x0),
             None => return Vec::new(),
         };
-    let offset = |address: u64| address.saturating_sub(section.address) as usize;
-    let call_after = |at: usize| {
-        let address = section.address.wrapping_add(at as u64);
-        let function = host.function_around(address)?;
-        let start = function.start.max(address.saturating_sub(REACH));
-        let end = function.end.min(address.saturating_add(REACH));
-        let references = host.references_in(start..end).into_iter();
-        let (before, after): (Vec<_>, Vec<_>) =
-            references.filter(|(it, _)| it.is_call).partition(|(it, _)| it.at < address);
-        let start = before.last().map_or(start, |(previous, _)| previous.at);
-        let &(call, callee) = after.first()?;
-        is_kernel_null(section, offset(start)..offset(call.at)).then_some((function.start, callee))
-    };
-    // Most code that clears `r9` leaves `rdi` alone, which is quicker to see than its function.
-    let may_be_null = |&at: &usize| {
-        let near = at.saturating_sub(REACH as usize)..section.bytes.len().min(at + REACH as usize);
-        host.processor() != Some(Processor::X86_64)
-            || RDI_CLEARED.find(&section.bytes[near]).is_some()
-    };
-    let candidates = occurrences(patterns, section, range).filter(may_be_null);
-    candidates.take(MOST_CANDIDATES_PER_CHUNK).filter_map(call_after).collect()
-}
-
-/// Whether the last instruction in some code that sets `rdi` sets it to 0.
-fn is_rdi_null(section: &Section<'_>, code: Range<usize>) -> bool {
-    let set = |at: usize| match section.bytes.get(at.saturating_sub(1)..)? {
-        // With these prefixes the same bytes mean `r15`.
-        [0x41 | 0x45 | 0x49 | 0x4d, 0x31 | 0xbf, ..] => None,
-        [_, 0x31, 0xff, ..] | [_, 0xbf, 0, 0, 0, 0, ..] => Some(true),
-        [_, 0xbf, ..]
-        | [0x48, 0xc7, 0xc7, ..]
-        | [0x48 | 0x4c, 0x89, 0xc7 | 0xcf | 0xd7 | 0xdf | 0xe7 | 0xef | 0xf7 | 0xff, ..] => {
-            Some(false)
+    // Most code that clears `r9` leaves `rdi` alone, which is quicker to see than to decode.
+    let may_be_null = |&at: &usize| match host.processor() {
+        Some(Processor::X86_64) => {
+            let near = at.saturating_sub(REACH)..section.bytes.len().min(at + REACH);
+            RDI_CLEARED.find(&section.bytes[near]).is_some()
         }
-        [0x48 | 0x49, 0x8b | 0x8d, operands, ..] if operands & 0x38 == 0x38 => Some(false),
-        _ => None,
+        _ => at % 4 == 0,
     };
-    code.rev().find_map(set) == Some(true)
-}
-
-/// Whether the last instruction in some code that sets `x0` sets it to 0.
-fn is_x0_null(section: &Section<'_>, code: Range<usize>) -> bool {
-    let words = code.step_by(4).rev().filter_map(|at| aarch64::word(section, at));
-    let last = words.filter(|&word| !aarch64::is_store(word)).find(|word| word & 31 == 0);
-    matches!(last, Some(0xd280_0000 | 0xaa1f_03e0))
+    let marks = occurrences(patterns, section, range).filter(may_be_null);
+    let marks: Vec<_> = marks.take(MOST_CANDIDATES_PER_CHUNK).collect();
+    let null_launch = |Call { reference, setup, .. }| {
+        let function = host.function_around(reference.at)?.start;
+        let start = setup.start.max(function.saturating_sub(section.address) as usize);
+        is_kernel_null(section, start..setup.end).then_some((function, host.follow(reference)?))
+    };
+    host.calls_after(section, &marks).into_iter().filter_map(null_launch).collect()
 }
 
 /// Where two objects share an instance and the linker keeps the sound one, the other's body can stay

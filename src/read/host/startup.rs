@@ -11,12 +11,11 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::code::Place;
-use super::literals::is_name_byte;
+use super::literals::Names;
 use super::records::{self, Record};
 use super::{Host, Section, link_symbols};
 use crate::bytes::Fields;
 use crate::inventory::Processor;
-use crate::read::image::NameAllowance;
 
 /// A constructor names its record at once, and so does a device link its own.
 const OPENING_BYTES: u64 = 512;
@@ -148,7 +147,7 @@ impl Walk<'_, '_> {
 /// Reads what CUDA constructors register, within one allowance for all of a file's.
 pub(crate) struct Entities<'h, 'a> {
     host: &'h Host<'a>,
-    names: NameAllowance,
+    names: Names<'h, 'a>,
     /// Any number of constructors can name one long function.
     code_left: u64,
     /// Every constructor also names the runtime's functions, which register nothing.
@@ -158,12 +157,7 @@ pub(crate) struct Entities<'h, 'a> {
 impl<'h, 'a> Entities<'h, 'a> {
     pub(crate) fn new(host: &'h Host<'a>) -> Self {
         let code_left = host.bytes.len() as u64 * 4;
-        Self {
-            host,
-            names: NameAllowance::for_bytes(host.bytes),
-            code_left,
-            barren: Default::default(),
-        }
+        Self { host, names: Names::new(host), code_left, barren: Default::default() }
     }
 
     /// Each call that is given one name and one other address registers the one as the other.
@@ -188,27 +182,19 @@ impl<'h, 'a> Entities<'h, 'a> {
         entities
     }
 
-    fn entity(&mut self, arguments: impl Iterator<Item = Place>) -> Option<Entity<'a>> {
+    fn entity(&self, arguments: impl Iterator<Item = Place>) -> Option<Entity<'a>> {
         let (mut name, mut stand_ins) = (None, Vec::new());
         for argument in arguments {
             match argument.here() {
                 None => stand_ins.push((None, true)),
                 Some(at) if self.host.function_at(at).is_some() => stand_ins.push((Some(at), true)),
                 Some(at) if self.host.is_writable(at) => stand_ins.push((Some(at), false)),
-                Some(at) => name = self.name_at(at).or(name),
+                Some(at) => name = self.names.at(at).or(name),
             }
         }
         stand_ins.dedup();
         let [(stand_in, is_kernel)] = stand_ins[..] else { return None };
         Some(Entity { name: name?, stand_in, is_kernel })
-    }
-
-    fn name_at(&mut self, address: u64) -> Option<&'a [u8]> {
-        let is_readable = self.host.is_data(address) && !self.names.is_exhausted();
-        let text = self.host.at(address).ok().filter(|_| is_readable)?;
-        let length = text.iter().take_while(|&&byte| is_name_byte(byte)).count();
-        let name = self.names.spend(&text[..length]).ok()?;
-        (length > 0 && text.get(length) == Some(&0)).then_some(name)
     }
 }
 
@@ -223,7 +209,8 @@ pub(crate) fn used(host: &Host<'_>, registrants: &[Registrant], variables: &[u64
         registrants.iter().flat_map(|it| &it.code).map(|function| function.start).collect();
     let is_use = |at| host.function_around(at).is_some_and(|it| !registering.contains(&it.start));
     let references = host.references_to(variables).into_iter();
-    let mut used: Vec<u64> = references.filter(|&(_, at)| is_use(at)).map(|(to, _)| to).collect();
+    let mut used: Vec<u64> =
+        references.filter(|(_, from)| is_use(from.at)).map(|(to, _)| to).collect();
     used.sort_unstable();
     used.dedup();
     used

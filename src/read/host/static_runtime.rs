@@ -25,8 +25,10 @@ pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
     }
     strings.sort_unstable();
     let references = host.references_to(&strings);
-    let mut starts: Vec<u64> =
-        references.iter().filter_map(|&(_, at)| Some(host.function_around(at)?.start)).collect();
+    let mut starts: Vec<u64> = references
+        .iter()
+        .filter_map(|(_, from)| Some(host.function_around(from.at)?.start))
+        .collect();
     starts.sort_unstable();
     starts.dedup();
     (!starts.is_empty()).then_some(starts)

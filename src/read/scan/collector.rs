@@ -9,8 +9,8 @@ use super::sidecars::{Need, Note};
 use super::{ScanOptions, chosen, locate, paths, sidecars};
 use crate::inventory::{Artifact, ArtifactId, Binary, Compiles, Inventory, Problem};
 use crate::read::host::links::Links;
-use crate::read::package::{File, Place, Visitor};
-use crate::read::storage::Budget;
+use crate::read::package::{self, Arguments, Exclusions, File, Place, Settings, Visitor};
+use crate::read::storage::{Budget, Quota};
 
 /// What a problem weighs against the expansion limit: it stays in memory for the whole run.
 const PROBLEM_WEIGHT: u64 = 16 << 10;
@@ -67,17 +67,26 @@ enum Event {
     Problems(Vec<String>),
 }
 
-pub(super) struct Collector<'a> {
+/// Reads the files under some arguments.
+pub(super) fn collect(
+    arguments: Arguments<'_>,
+    options: &ScanOptions,
+    exclude: &Exclusions,
+    quota: &Quota,
+) -> Found {
+    let (limits, root, budget) = (&options.limits, &options.root, &Budget::default());
+    let collector = Collector { options, budget, events: Mutex::default() };
+    package::walk(arguments, &Settings { limits, exclude, root, budget, quota }, &collector);
+    collector.finish()
+}
+
+struct Collector<'a> {
     options: &'a ScanOptions,
     budget: &'a Budget,
     events: Mutex<Vec<(Place, Event)>>,
 }
 
-impl<'a> Collector<'a> {
-    pub(super) fn new(options: &'a ScanOptions, budget: &'a Budget) -> Self {
-        Self { options, budget, events: Mutex::default() }
-    }
-
+impl Collector<'_> {
     fn record(&self, place: Place, event: Event) {
         self.events.lock().unwrap_or_else(PoisonError::into_inner).push((place, event));
     }
@@ -93,7 +102,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    pub(super) fn finish(self) -> Found {
+    fn finish(self) -> Found {
         let mut events = self.events.into_inner().unwrap_or_else(PoisonError::into_inner);
         let messages = |event: &Event| {
             if let Event::Problems(messages) = event { messages.clone() } else { Vec::new() }

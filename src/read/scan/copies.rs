@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::containers::Located;
-use super::startup::Startup;
-use crate::inventory::{KernelId, Role, Runtime, Unit};
+use super::startup::{Startup, kernels};
+use crate::inventory::{Role, Runtime, Unit};
 
 /// Sets `linked_into`. `names` is the size of the binary's table.
 pub(super) fn pair(
@@ -37,8 +37,4 @@ pub(super) fn pair(
             None => neighbour,
         };
     }
-}
-
-fn kernels(unit: &Unit) -> impl Iterator<Item = KernelId> {
-    unit.images.iter().flat_map(|image| image.kernels.known()).copied()
 }

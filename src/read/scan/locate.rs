@@ -1,5 +1,7 @@
 //! Finds the units of a host file or a loose file, without decoding any image.
 
+use foldhash::HashSet;
+
 use super::containers::Layout;
 use super::sidecars::Need;
 use super::table::{self, Stands};
@@ -78,9 +80,7 @@ pub(super) fn in_host<'a>(
     claimed.extend(add_bundle_sections(host, has_descriptors, layout));
     add_gcc_ir(host, layout);
 
-    let holds_containers =
-        |section: &&Section<'a>| CONTAINER_SECTIONS.iter().any(|name| host.is_named(section, name));
-    claimed.extend(host.sections.iter().filter(holds_containers).map(|section| section.bytes));
+    claimed.extend(container_sections(host).map(|section| section.bytes));
     let data = host.sections.iter().filter(|section| section.holds == Holds::Data);
     let data = without(data.map(|section| section.bytes), &mut claimed);
 
@@ -91,13 +91,12 @@ pub(super) fn in_host<'a>(
     let decoder = layout.decoder;
     let add_sections = || {
         let is_linked = host.has_section(LINKED_FATBINS);
-        for section in host.sections.iter().filter(holds_containers).filter(|it| !is_remnant(it)) {
+        for section in container_sections(host).filter(|it| !is_remnant(it)) {
             let is_copy = is_linked && host.is_named(section, RELOCATABLE_FATBINS);
             layout.add_containers(
                 section.bytes,
                 if is_copy { Role::Relocatable } else { Role::Main },
             );
-            check_end(host, section, layout);
         }
         if check_wrappers && !layout.units.is_empty() {
             host.relocated();
@@ -118,10 +117,9 @@ pub(super) fn in_host<'a>(
     if !host.has_section_table() {
         infer_roles(host, layout);
     }
-    if host.is_object() && !host.is_windows() && layout.problems.is_empty() {
+    if layout.problems.is_empty() {
         check_between_sections(host, layout);
     }
-
     if check_wrappers && layout.problems.is_empty() && host.has_plain_pointers() {
         wrappers::check(host, facts.is_split, layout);
     }
@@ -149,25 +147,22 @@ fn infer_roles(host: &Host<'_>, layout: &mut Layout<'_>) {
     }
 }
 
-/// A section whose size is too small can end between two containers, and leave the second in none.
-fn check_end<'a>(host: &Host<'a>, section: &Section<'a>, layout: &mut Layout<'a>) {
-    let after = &host.bytes[layout.offset_of(section.bytes) + section.bytes.len()..];
-    let after = &after[leading_zeros(&after[..after.len().min(4096)])..];
-    let is_in_a_section =
-        || host.sections.iter().any(|other| other.bytes.as_ptr_range().contains(&after.as_ptr()));
-    if !layout.has_given_up() && table::in_a_row(after).is_some() && !is_in_a_section() {
-        layout.report(after, Unreadable::because("device code lies past the end of its section"));
-    }
+fn container_sections<'h, 'a>(host: &'h Host<'a>) -> impl Iterator<Item = &'h Section<'a>> {
+    host.sections.iter().filter(|it| CONTAINER_SECTIONS.iter().any(|name| host.is_named(it, name)))
 }
 
-/// An ELF object has nothing else between its sections but headers and padding, so a container
-/// there means that the section table has lost one.
+/// An ELF object has only headers and padding between its sections, so a container there was lost
+/// from the section table. In other files, that is sure only right behind a section of containers.
 fn check_between_sections<'a>(host: &Host<'a>, layout: &mut Layout<'a>) {
+    let ends: HashSet<_> = container_sections(host).map(|it| it.bytes.as_ptr_range().end).collect();
     let mut sections: Vec<_> = host.sections.iter().map(|section| section.bytes).collect();
-    let gaps = without(std::iter::once(host.bytes), &mut sections);
-    let lost = gaps.into_iter().find_map(|gap| {
-        let bitcode = || memchr::memmem::find(gap, image::BITCODE_MAGIC);
-        table::find_in_a_row(gap).or_else(bitcode).map(|at| &gap[at..])
+    let lost = without(std::iter::once(host.bytes), &mut sections).into_iter().find_map(|gap| {
+        if host.is_object() && !host.is_windows() {
+            let bitcode = || memchr::memmem::find(gap, image::BITCODE_MAGIC);
+            return table::find_in_a_row(gap).or_else(bitcode).map(|at| &gap[at..]);
+        }
+        let rest = ends.contains(&gap.as_ptr()).then(|| &gap[leading_zeros(gap)..])?;
+        table::in_a_row(rest).map(|_| rest)
     });
     if let Some(lost) = lost {
         layout.report(lost, Unreadable::because("device code lies outside every section"));

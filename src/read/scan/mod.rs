@@ -30,10 +30,9 @@ use foldhash::HashSet;
 use crate::input::Input;
 use crate::inventory::{Binary, Depth, Inventory, Problem};
 use crate::limits::Limits;
-use crate::read::package::{self, Arguments, Exclusions, Settings};
+use crate::read::package::{Arguments, Exclusions};
 use crate::read::paths;
-use crate::read::storage::{Budget, Quota};
-use collector::Collector;
+use crate::read::storage::Quota;
 pub use options::ScanOptions;
 pub(crate) use options::{ImageSink, Progress};
 
@@ -89,19 +88,8 @@ pub(crate) fn scan_arguments<'a>(
 
 fn walk(arguments: Arguments<'_>, options: &ScanOptions) -> Inventory {
     let (all, inputs, root) = (arguments.names(), arguments.inputs.len(), &options.root);
-    let (budget, quota) = (Budget::default(), Quota::new(&options.limits));
-    let settings = Settings {
-        limits: &options.limits,
-        exclude: &Exclusions::new(&options.exclude, &all),
-        root,
-        budget: &budget,
-        quota: &quota,
-    };
-    let read = |arguments: Arguments<'_>| {
-        let collector = Collector::new(options, &budget);
-        package::walk(arguments, &settings, &collector);
-        collector.finish()
-    };
+    let (quota, exclude) = (Quota::new(&options.limits), Exclusions::new(&options.exclude, &all));
+    let read = |arguments: Arguments<'_>| collector::collect(arguments, options, &exclude, &quota);
     let mut found = read(arguments);
     let names: Vec<_> = all.iter().map(|path| paths::to_text(path)).collect();
     artifacts::assign(&mut found, &names, inputs);

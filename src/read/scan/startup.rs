@@ -194,7 +194,7 @@ fn is_from_cuda_12(units: &[Unit]) -> bool {
     cuda.flat_map(|unit| &unit.images).filter_map(release).max() == Some(12)
 }
 
-fn kernels(unit: &Unit) -> impl Iterator<Item = KernelId> {
+pub(super) fn kernels(unit: &Unit) -> impl Iterator<Item = KernelId> {
     unit.images.iter().flat_map(|image| image.kernels.known()).copied()
 }
 

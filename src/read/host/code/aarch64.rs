@@ -8,13 +8,15 @@ use crate::read::host::Section;
 
 /// In instructions: how far a compiler may move the `add` that completes an `adrp`.
 const ADD_REACH: usize = 32;
+/// A page address may be loaded a few calls earlier than it is used.
+const PAGE_REACH: usize = 128;
 
-pub(in crate::read::host) fn word(section: &Section<'_>, at: usize) -> Option<u32> {
+fn word(section: &Section<'_>, at: usize) -> Option<u32> {
     section.bytes.u32_at(at as u64).ok()
 }
 
 /// A store's register is a source, where other instructions have their destination.
-pub(in crate::read::host) fn is_store(word: u32) -> bool {
+fn is_store(word: u32) -> bool {
     word >> 25 & 5 == 4 && word >> 22 & 1 == 0
 }
 
@@ -23,13 +25,13 @@ fn signed(field: u32, bits: u32) -> i64 {
 }
 
 /// The target of a `b` or `bl`.
-pub(in crate::read::host) fn branch_target(section: &Section<'_>, at: usize) -> Option<u64> {
+fn branch_target(section: &Section<'_>, at: usize) -> Option<u64> {
     let word = word(section, at).filter(|word| word >> 26 & 31 == 5)?;
     Some(section.address.wrapping_add(at as u64).wrapping_add_signed(signed(word, 26) * 4))
 }
 
 /// The address that an `adr` or `adrp` loads.
-pub(in crate::read::host) fn address(section: &Section<'_>, at: usize) -> Option<u64> {
+fn address(section: &Section<'_>, at: usize) -> Option<u64> {
     let word = word(section, at).filter(|word| word >> 24 & 31 == 0x10)?;
     let offset = signed((word >> 5 & 0x7_ffff) << 2 | word >> 29 & 3, 21);
     let here = section.address.wrapping_add(at as u64);
@@ -73,4 +75,36 @@ pub(super) fn visit(section: &Section<'_>, range: Range<usize>, visit: &mut dyn 
             visit(Reference { at, is_call: branch.is_some(), operand });
         }
     }
+}
+
+/// The constant in `register` just before `at`, through at most `steps` additions and moves.
+pub(in crate::read::host) fn value_before(
+    section: &Section<'_>,
+    at: usize,
+    register: u32,
+    steps: u32,
+) -> Option<u64> {
+    for at in (1..=PAGE_REACH).map_while(|back| at.checked_sub(back * 4)) {
+        let word = word(section, at)?;
+        if branch_target(section, at).is_some() {
+            // Only x19 to x28 survive a call.
+            (register >= 19).then_some(())?;
+        } else if word & 31 == register && !is_store(word) {
+            let from = |source: u32| value_before(section, at, source & 31, steps.checked_sub(1)?);
+            return match word {
+                _ if word >> 22 == 0x244 => {
+                    Some(from(word >> 5)?.wrapping_add((word >> 10 & 0xfff).into()))
+                }
+                _ if word & 0xffe0_ffe0 == 0xaa00_03e0 => from(word >> 16),
+                _ => address(section, at),
+            };
+        }
+    }
+    None
+}
+
+/// Whether the last instruction in some code that sets `x0` sets it to 0.
+pub(in crate::read::host) fn clears_x0(section: &Section<'_>, code: Range<usize>) -> bool {
+    let mut words = code.step_by(4).rev().filter_map(|at| word(section, at));
+    matches!(words.find(|&it| !is_store(it) && it & 31 == 0), Some(0xd280_0000 | 0xaa1f_03e0))
 }

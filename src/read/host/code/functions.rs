@@ -26,9 +26,6 @@ impl Host<'_> {
 
     /// The function that starts at an address.
     pub(in crate::read::host) fn function_at(&self, address: u64) -> Option<Range<u64>> {
-        // Most of what looks like a call leads outside the code, which is quicker to see.
-        self.is_code(address)
-            .then(|| self.function_around(address))?
-            .filter(|function| function.start == address)
+        self.function_around(address).filter(|it| it.start == address && self.is_code(address))
     }
 }

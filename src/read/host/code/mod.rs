@@ -1,8 +1,8 @@
-//! What a linked file's code refers to, found by the patterns of a few instructions, without a
-//! disassembler.
+//! What a linked file's code refers to.
 //!
-//! On x86-64 a pattern can also match inside another instruction. Callers therefore accept only
-//! particular addresses, such as the start of a function, which a chance match hardly ever names.
+//! Only the code that matters is decoded: a known function, or the surroundings of a byte pattern.
+//! Where no function starts nearby, decoding starts `LEAD` bytes early, since an x86-64 decoder falls
+//! into step within a few instructions.
 
 pub(super) mod aarch64;
 mod functions;
@@ -10,6 +10,7 @@ pub(super) mod x86_64;
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::{Holds, Host, Section, dynamic};
@@ -17,7 +18,9 @@ use crate::inventory::Processor;
 use crate::search::Literals;
 
 pub(super) const CHUNK_BYTES: usize = 4 << 20;
-const LONGEST_INSTRUCTION: usize = 15;
+/// All the arguments of a call are set up within this many bytes.
+const REACH: usize = 160;
+const LEAD: usize = 96;
 
 /// Where any of some patterns starts in a range of a section. One pass costs less than one for each.
 pub(super) fn occurrences<'s>(
@@ -25,7 +28,7 @@ pub(super) fn occurrences<'s>(
     section: &Section<'s>,
     range: Range<usize>,
 ) -> impl Iterator<Item = usize> + use<'s> {
-    let end = section.bytes.len().min(range.end + LONGEST_INSTRUCTION);
+    let end = section.bytes.len().min(range.end + REACH);
     let starts = patterns
         .find_iter(&section.bytes[range.start..end])
         .map(move |it| range.start + it.start());
@@ -39,6 +42,15 @@ pub(super) struct Reference {
     /// A call, or a jump; otherwise it puts an address in a register.
     pub(super) is_call: bool,
     operand: Operand,
+}
+
+/// A call, with the code since the call before.
+pub(super) struct Call {
+    pub(super) reference: Reference,
+    /// As offsets into its section.
+    pub(super) setup: Range<usize>,
+    /// Those that the code loads.
+    pub(super) addresses: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +85,7 @@ impl<'a> Host<'a> {
             || (section.name.is_empty() && self.is_executable(section.address))
     }
 
-    pub(super) fn is_code(&self, address: u64) -> bool {
+    fn is_code(&self, address: u64) -> bool {
         self.section_at(address).is_some_and(|section| self.may_hold_code(section))
     }
 
@@ -102,29 +114,89 @@ impl<'a> Host<'a> {
         found
     }
 
+    /// The first call after each of the sorted `marks`, which are offsets into a section.
+    pub(super) fn calls_after(&self, section: &Section<'_>, marks: &[usize]) -> Vec<Call> {
+        let mut calls = Vec::new();
+        for run in marks.chunk_by(|one, next| next - one <= 2 * REACH + LEAD) {
+            let code = self.around(section, run, REACH, REACH);
+            let (mut start, mut loaded) = (code.start, Vec::new());
+            self.visit(section, code, &mut |reference| match reference.operand {
+                _ if reference.is_call => {
+                    let at = reference.at.wrapping_sub(section.address) as usize;
+                    let setup = std::mem::replace(&mut start, at)..at;
+                    let addresses = std::mem::take(&mut loaded);
+                    let mark = run[..run.partition_point(|&mark| mark < at)].last();
+                    if mark.is_some_and(|mark| setup.contains(mark) && at - mark <= REACH) {
+                        calls.push(Call { reference, setup, addresses });
+                    }
+                }
+                Operand::Address(address) => loaded.push(address),
+                Operand::Slot(_) => {}
+            });
+        }
+        calls
+    }
+
+    /// The function that is called, or the slot of the import table that the call goes through.
+    pub(super) fn callee(&self, call: Reference) -> u64 {
+        match call.operand {
+            Operand::Address(function) => self.stub_slot(function).unwrap_or(function),
+            Operand::Slot(slot) => slot,
+        }
+    }
+
     /// Each of the sorted `targets` that code refers to, with where it does. This reads all its code.
-    pub(super) fn references_to(&self, targets: &[u64]) -> Vec<(u64, u64)> {
-        let is_wanted = |address: &u64| targets.binary_search(address).is_ok();
+    pub(super) fn references_to(&self, targets: &[u64]) -> Vec<(u64, Reference)> {
+        if targets.is_empty() {
+            return Vec::new();
+        }
+        // Code names a target itself, or the slot that holds it, or the stub that jumps through that.
+        let mut names: HashMap<u64, u64> = targets.iter().map(|&it| (it, it)).collect();
+        let slots =
+            self.sections.iter().filter(|it| self.may_hold_slots(it)).flat_map(Section::words);
+        let tables = || self.sections.iter().filter(|it| it.name.starts_with(b".plt"));
+        let held = slots.filter_map(|(slot, _)| Some((slot, self.slot(slot)?.here()?)));
+        names.extend(held.filter(|(_, target)| targets.binary_search(target).is_ok()));
+        for (stub, _) in tables().flat_map(Section::words) {
+            let target = self.stub_slot(stub).and_then(|slot| names.get(&slot).copied());
+            names.extend(target.map(|target| (stub, target)));
+        }
+
         let in_chunk = |(section, range): (&Section<'a>, Range<usize>)| {
             let mut found = Vec::new();
-            self.visit(section, range, &mut |reference| {
-                let target = match reference.operand {
-                    Operand::Address(address) => Some(address),
-                    Operand::Slot(slot) => self.slot(slot).and_then(Place::here),
-                };
-                found.extend(target.filter(is_wanted).map(|target| (target, reference.at)));
-            });
+            let mut note = |it: Reference| found.extend(names.get(&it.named()).map(|&to| (to, it)));
+            if self.processor() != Some(Processor::X86_64) {
+                self.visit(section, range, &mut note);
+                return found;
+            }
+            let is_named = |address| names.contains_key(&address);
+            let marks = x86_64::operands_naming(section, range, self.is_fixed(), is_named);
+            for run in marks.chunk_by(|one, next| next - one <= LEAD) {
+                self.visit(section, self.around(section, run, 0, 4), &mut note);
+            }
             found
         };
-        match targets {
-            [] => Vec::new(),
-            _ => self.code_chunks().into_par_iter().flat_map_iter(in_chunk).collect(),
-        }
+        let chunks = self.code_chunks().into_par_iter();
+        chunks.filter(|(it, _)| !it.name.starts_with(b".plt")).flat_map_iter(in_chunk).collect()
+    }
+
+    /// The code to decode for some sorted offsets into a section, and so many bytes around them.
+    fn around(
+        &self,
+        section: &Section<'_>,
+        marks: &[usize],
+        before: usize,
+        after: usize,
+    ) -> Range<usize> {
+        let function = self.function_around(section.address.wrapping_add(marks[0] as u64));
+        let earliest = function.map_or(0, |it| it.start.saturating_sub(section.address) as usize);
+        let end = section.bytes.len().min(marks[marks.len() - 1] + after);
+        marks[0].saturating_sub(before + LEAD).max(earliest)..end
     }
 
     /// `None` for what is no reference after all: a call that leads to no function, or a load of
     /// something other than an address.
-    fn follow(&self, reference: Reference) -> Option<Place> {
+    pub(super) fn follow(&self, reference: Reference) -> Option<Place> {
         match reference.operand {
             Operand::Slot(slot) => self.slot(slot),
             Operand::Address(address) => match self.stub_slot(address) {
@@ -138,7 +210,7 @@ impl<'a> Host<'a> {
     }
 
     /// The slot that the import stub at an address jumps through.
-    pub(super) fn stub_slot(&self, address: u64) -> Option<u64> {
+    fn stub_slot(&self, address: u64) -> Option<u64> {
         let section = self.section_at(address).filter(|section| self.may_hold_code(section))?;
         let at = (address - section.address) as usize;
         match self.processor()? {
@@ -147,18 +219,28 @@ impl<'a> Host<'a> {
         }
     }
 
+    fn may_hold_slots(&self, section: &Section<'_>) -> bool {
+        section.name.starts_with(b".got")
+            || (!self.has_section_table() && self.is_writable(section.address))
+    }
+
     /// What a slot of the global offset table holds.
     fn slot(&self, slot: u64) -> Option<Place> {
-        let section = self.section_at(slot)?;
-        if !section.name.starts_with(b".got") && self.has_section_table() {
-            return None;
-        }
+        self.section_at(slot).filter(|section| self.may_hold_slots(section))?;
         match self.symbol_in(slot) {
             Some(symbol) => {
                 Some(dynamic::address_of(symbol).map_or(Place::Import(*symbol), Place::Here))
             }
             None => self.pointer(slot).ok().filter(|&it| it != 0).map(Place::Here),
         }
+    }
+}
+
+impl Reference {
+    /// The address in the instruction itself.
+    pub(super) fn named(self) -> u64 {
+        let (Operand::Address(address) | Operand::Slot(address)) = self.operand;
+        address
     }
 }
 

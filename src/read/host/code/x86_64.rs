@@ -2,24 +2,23 @@
 
 use std::ops::Range;
 
+use iced_x86::{Code, Decoder, DecoderOptions, Instruction, Mnemonic, Register};
+
 use super::{Operand, Reference};
-use crate::bytes::Fields;
 use crate::read::host::Section;
 
-/// The address given by the displacement at `at`, which ends its instruction.
-pub(in crate::read::host) fn relative(section: &Section<'_>, at: usize) -> Option<u64> {
-    let displacement = section.bytes.u32_at(at as u64).ok()? as i32;
-    Some(section.address.wrapping_add(at as u64 + 4).wrapping_add_signed(displacement.into()))
+fn instructions(section: &Section<'_>, range: Range<usize>) -> impl Iterator<Item = Instruction> {
+    let address = section.address.wrapping_add(range.start as u64);
+    let code = section.bytes.get(range).unwrap_or_default();
+    Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter()
 }
 
-/// An import's stub jumps through its slot, perhaps after `endbr64` and `bnd`.
+/// An import's stub jumps through its slot, perhaps after `endbr64`.
 pub(super) fn stub_slot(section: &Section<'_>, at: usize) -> Option<u64> {
-    match section.bytes[at..] {
-        [0xff, 0x25, ..] => relative(section, at + 2),
-        [0xf3, _, _, _, 0xff, 0x25, ..] => relative(section, at + 6),
-        [0xf3, _, _, _, _, 0xff, 0x25, ..] => relative(section, at + 7),
-        _ => None,
-    }
+    let opening = instructions(section, at..section.bytes.len());
+    let jump = opening.take(2).find(|it| it.code() != Code::Endbr64)?;
+    (jump.code() == Code::Jmp_rm64 && jump.is_ip_rel_memory_operand())
+        .then(|| jump.ip_rel_memory_address())
 }
 
 /// In a file that `is_fixed` in memory, addresses may also be plain 32-bit immediates.
@@ -29,22 +28,51 @@ pub(super) fn visit(
     is_fixed: bool,
     visit: &mut dyn FnMut(Reference),
 ) {
-    let immediate = |at: usize| section.bytes.u32_at(at as u64).ok().map(u64::from);
-    for at in range {
-        let (is_call, operand) = match section.bytes[at..] {
-            [0xe8 | 0xe9, ..] => (true, relative(section, at + 1).map(Operand::Address)),
-            [0xff, 0x15 | 0x25, ..] => (true, relative(section, at + 2).map(Operand::Slot)),
-            // `lea` and `mov`.
-            [0x48 | 0x4c, opcode @ (0x8d | 0x8b), operands, ..] if operands & 0xc7 == 5 => {
-                let operand = if opcode == 0x8d { Operand::Address } else { Operand::Slot };
-                (false, relative(section, at + 3).map(operand))
+    for it in instructions(section, range) {
+        let operand = match it.code() {
+            Code::Call_rel32_64 | Code::Jmp_rel32_64 => Operand::Address(it.near_branch64()),
+            Code::Mov_r32_imm32 | Code::Mov_rm64_imm32 if is_fixed => {
+                Operand::Address(it.immediate32().into())
             }
-            [0xb8..=0xbf, ..] if is_fixed => (false, immediate(at + 1).map(Operand::Address)),
-            [0xc7, 0xc0..=0xc7, ..] if is_fixed => (false, immediate(at + 2).map(Operand::Address)),
+            _ if !it.is_ip_rel_memory_operand() => continue,
+            Code::Lea_r64_m => Operand::Address(it.ip_rel_memory_address()),
+            Code::Call_rm64 | Code::Jmp_rm64 | Code::Mov_r64_rm64 => {
+                Operand::Slot(it.ip_rel_memory_address())
+            }
             _ => continue,
         };
-        if let Some(operand) = operand {
-            visit(Reference { at: section.address.wrapping_add(at as u64), is_call, operand });
-        }
+        let is_call = matches!(it.mnemonic(), Mnemonic::Call | Mnemonic::Jmp);
+        visit(Reference { at: it.ip(), is_call, operand });
     }
+}
+
+/// Where four bytes would name a wanted address if they ended such an instruction. Decoding only
+/// around these is several times faster than decoding everything.
+pub(super) fn operands_naming(
+    section: &Section<'_>,
+    range: Range<usize>,
+    is_fixed: bool,
+    is_wanted: impl Fn(u64) -> bool,
+) -> Vec<usize> {
+    let code = &section.bytes[range.start..section.bytes.len().min(range.end + 4)];
+    let naming =
+        code.array_windows().zip(range.start + 1..).filter(|&(&[before, a, b, c, d], at)| {
+            let value = i32::from_le_bytes([a, b, c, d]);
+            let next = section.address.wrapping_add(at as u64 + 4);
+            let is_relative = before & 0xfe == 0xe8 || before & 0xc7 == 5;
+            (is_relative && is_wanted(next.wrapping_add_signed(value.into())))
+                || (is_fixed && (0xb8..0xc8).contains(&before) && is_wanted(value as u32 as u64))
+        });
+    naming.map(|(_, at)| at).collect()
+}
+
+/// Whether the last instruction in some code that has `rdi` as its first operand sets it to 0.
+pub(in crate::read::host) fn clears_rdi(section: &Section<'_>, code: Range<usize>) -> bool {
+    let sets = |it: &Instruction| {
+        matches!(it.op0_register(), Register::RDI | Register::EDI) && it.code() != Code::Push_r64
+    };
+    instructions(section, code).filter(sets).last().is_some_and(|it| match it.mnemonic() {
+        Mnemonic::Xor => it.op1_register() == it.op0_register(),
+        _ => it.code() == Code::Mov_r32_imm32 && it.immediate32() == 0,
+    })
 }

@@ -3,59 +3,49 @@
 //! A stripped file with a static runtime has no symbol for either. But each call passes a name
 //! and a thread limit of -1, so the registrar is whatever such calls with known kernel names go to.
 
-mod aarch64;
 mod relocations;
-mod x86_64;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use object::{Architecture, Object, ObjectSymbol};
+use object::Object;
 use rayon::prelude::*;
 
-use super::Host;
-use super::code::CHUNK_BYTES;
-use super::literals::is_name_byte;
-
-use crate::read::image::NameAllowance;
+use super::code::{CHUNK_BYTES, Call, aarch64, occurrences};
+use super::literals::Names;
+use super::{Host, Section};
+use crate::inventory::Processor;
+use crate::search::Literals;
 
 const REGISTRARS: [&[u8]; 2] = [b"__cudaRegisterFunction", b"__hipRegisterFunction"];
 /// Each candidate call costs a look at the code around it.
 const MOST_CALLS_PER_CHUNK: usize = CHUNK_BYTES / 24;
 
-/// A call that passes a thread limit of -1.
-struct Call {
-    /// The function, or the slot of the import table that it goes through.
-    callee: u64,
-    /// The addresses that the code loads on the way, nearest to the call first.
-    arguments: Vec<u64>,
-}
+/// Ways to pass -1 as the fifth argument: in `r8d`, on Windows on the stack, or in `w4`.
+static SYSTEM_V_LIMITS: LazyLock<Literals> = LazyLock::new(|| {
+    Literals::new(&[b"\x41\xb8\xff\xff\xff\xff", b"\x41\x83\xc8\xff", b"\x6a\xff\x41\x58"])
+});
+static WINDOWS_LIMITS: LazyLock<Literals> = LazyLock::new(|| {
+    Literals::new(&[b"\xc7\x44\x24\x20\xff\xff\xff\xff", b"\x83\x4c\x24\x20\xff"])
+});
+static AARCH64_LIMIT: LazyLock<Literals> = LazyLock::new(|| Literals::new(&[b"\x04\0\x80\x12"]));
 
 /// The registered names, or why they could not be found. `is_kernel` knows the images' names.
 pub(crate) fn registered_kernels<'a>(
     host: &Host<'a>,
     is_kernel: &(dyn Fn(&[u8]) -> bool + Sync),
 ) -> Result<Vec<&'a [u8]>, String> {
-    let names = Names { host, allowance: NameAllowance::for_bytes(host.bytes).into() };
-    let find_calls = match host.file.architecture() {
-        Architecture::X86_64 | Architecture::Aarch64 if host.is_object() => {
-            return names.complete(relocations::registered_kernels(host, &names));
-        }
-        Architecture::X86_64 => x86_64::calls,
-        Architecture::Aarch64 => aarch64::calls,
-        other => return Err(format!("its host architecture ({other:?}) is not supported")),
-    };
-    let calls: Vec<(u64, &[u8])> = host
-        .code_chunks()
-        .into_par_iter()
-        .flat_map_iter(|(section, range)| {
-            let calls =
-                if names.is_exhausted() { Vec::new() } else { find_calls(host, section, range) };
-            calls.into_iter().filter_map(|call| {
-                Some((call.callee, call.arguments.iter().find_map(|&address| names.at(address))?))
-            })
-        })
-        .collect();
+    let names = Names::new(host);
+    if host.processor().is_none() {
+        let other = host.file.architecture();
+        return Err(format!("its host architecture ({other:?}) is not supported"));
+    } else if host.is_object() {
+        return complete(relocations::registered_kernels(host, &names), &names);
+    }
+    let chunks = host.code_chunks().into_par_iter().filter(|_| !names.is_exhausted());
+    let calls: Vec<_> =
+        chunks.flat_map_iter(|(it, range)| calls(host, it, range, &names)).collect();
 
     let mut registrars = host.slots_importing(&REGISTRARS);
     if registrars.is_empty() {
@@ -64,51 +54,41 @@ pub(crate) fn registered_kernels<'a>(
         {
             *votes.entry(*callee).or_default() += 1;
         }
-        registrars.extend(
-            votes
-                .into_iter()
-                .max_by_key(|&(callee, votes)| (votes, callee))
-                .map(|(callee, _)| callee),
-        );
+        let most = votes.into_iter().max_by_key(|&(callee, votes)| (votes, callee));
+        registrars.extend(most.map(|(callee, _)| callee));
     }
     let registered = calls.into_iter().filter(|(callee, _)| registrars.contains(callee));
-    names.complete(registered.map(|(_, name)| name).collect())
+    complete(registered.map(|(_, name)| name).collect(), &names)
 }
 
-/// Looks names up within one allowance, since any number of calls can point at one long string.
-struct Names<'h, 'a> {
-    host: &'h Host<'a>,
-    allowance: Mutex<NameAllowance>,
+/// Each call that passes a name and a thread limit of -1, as its callee and that name.
+fn calls<'a>(
+    host: &Host<'a>,
+    section: &Section<'_>,
+    range: Range<usize>,
+    names: &Names<'_, 'a>,
+) -> Vec<(u64, &'a [u8])> {
+    let is_arm = host.processor() == Some(Processor::Aarch64);
+    let patterns = match host.is_windows() {
+        _ if is_arm => &AARCH64_LIMIT,
+        true => &WINDOWS_LIMITS,
+        false => &SYSTEM_V_LIMITS,
+    };
+    let limits = occurrences(patterns, section, range).filter(|at| !is_arm || at % 4 == 0);
+    let limits: Vec<_> = limits.take(MOST_CALLS_PER_CHUNK).collect();
+    let named = |call: Call| {
+        let name = match is_arm {
+            true => names.at(aarch64::value_before(section, call.setup.end, 2, 3)?),
+            false => call.addresses.iter().rev().find_map(|&address| names.at(address)),
+        };
+        Some((host.callee(call.reference), name?))
+    };
+    host.calls_after(section, &limits).into_iter().filter_map(named).collect()
 }
 
-impl<'a> Names<'_, 'a> {
-    fn allowance(&self) -> MutexGuard<'_, NameAllowance> {
-        self.allowance.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn is_exhausted(&self) -> bool {
-        self.allowance().is_exhausted()
-    }
-
-    /// The identifier that lies at an address in the file's data.
-    fn at(&self, address: u64) -> Option<&'a [u8]> {
-        let is_readable = self.host.is_data(address) && !self.is_exhausted();
-        let text = self.host.at(address).ok().filter(|_| is_readable)?;
-        let length = text.iter().take_while(|&&byte| is_name_byte(byte)).count();
-        let name = self.allowance().spend(text.get(..length).filter(|_| length > 0)?).ok()?;
-        (text.get(length) == Some(&0)).then_some(name)
-    }
-
-    /// The name of a symbol that another file defines.
-    fn imported(&self, symbol: &object::Symbol<'a, '_>) -> Option<&'a [u8]> {
-        let name = (symbol.is_undefined() && !self.is_exhausted()).then(|| symbol.name_bytes());
-        self.allowance().spend(name?.ok()?).ok()
-    }
-
-    fn complete(&self, found: Vec<&'a [u8]>) -> Result<Vec<&'a [u8]>, String> {
-        match self.is_exhausted() {
-            true => Err("its code refers to implausibly many names".to_owned()),
-            false => Ok(found),
-        }
+fn complete<T>(found: T, names: &Names<'_, '_>) -> Result<T, String> {
+    match names.is_exhausted() {
+        true => Err("its code refers to implausibly many names".to_owned()),
+        false => Ok(found),
     }
 }

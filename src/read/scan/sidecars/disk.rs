@@ -9,10 +9,10 @@ use foldhash::HashMap;
 use super::{Need, is_sidecar_file, places};
 use crate::inventory::Depth;
 use crate::read::bundle::kpack::PLACEHOLDER;
-use crate::read::package::{self, Arguments, Exclusions, Settings};
-use crate::read::scan::collector::{Collector, Found, ScannedFile};
+use crate::read::package::{Arguments, Exclusions};
+use crate::read::scan::collector::{Found, ScannedFile, collect};
 use crate::read::scan::{ScanOptions, paths};
-use crate::read::storage::{Budget, Quota};
+use crate::read::storage::Quota;
 
 /// How deep in its folder a sidecar's first file lies: `amd-gfx942/flash/attn_fwd/*.aks2`.
 const DEEPEST_FILE: usize = 4;
@@ -92,19 +92,10 @@ pub(super) fn read_beside(found: &Found, folders: &[String], options: &ScanOptio
 }
 
 fn read(inputs: &[PathBuf], depth: Depth, options: &ScanOptions) -> Found {
-    let (verify, limits, root) = (options.verify, options.limits.clone(), &options.root);
-    let options = ScanOptions { depth, verify, limits, ..ScanOptions::default() };
-    let (budget, quota) = (Budget::default(), Quota::new(&options.limits));
-    let settings = Settings {
-        limits: &options.limits,
-        exclude: &Exclusions::new(&[], &[]),
-        root,
-        budget: &budget,
-        quota: &quota,
-    };
-    let collector = Collector::new(&options, &budget);
-    package::walk(Arguments::of(inputs), &settings, &collector);
-    collector.finish()
+    let (verify, limits, root) = (options.verify, options.limits.clone(), options.root.clone());
+    let options = ScanOptions { depth, verify, limits, root, ..ScanOptions::default() };
+    let (exclude, quota) = (Exclusions::new(&[], &[]), Quota::new(&options.limits));
+    collect(Arguments::of(inputs), &options, &exclude, &quota)
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
