@@ -11,7 +11,6 @@ use crate::console;
 use crate::input::refuse_stdin_twice;
 use crate::inventory::Depth;
 use crate::judge::doctor::{diagnose, environment};
-use crate::judge::loader::nvidia_arch;
 use crate::judge::support::Facts;
 use crate::read::machine::Machine;
 use crate::report::{Format, diagnosis};
@@ -62,10 +61,7 @@ pub(super) fn run(doctor: &Doctor) -> Outcome {
     }
 
     scanner.options.exclude.extend(environment::exclusions(&paths));
-    if !doctor.reading.verify {
-        let architectures = machine.gpus.iter().filter_map(|gpu| nvidia_arch(gpu.arch));
-        scanner.options.only_for_sm = architectures.map(|arch| arch.number).collect();
-    }
+    scanner.options.only_for = machine.gpus.iter().map(|gpu| gpu.arch).collect();
     let inventory = scanner.scan(&paths, Depth::Bodies);
     let diagnosis = diagnose(&Facts::of(&inventory).map_err(|problem| problem.message)?, machine);
     scanner.finished("judge");

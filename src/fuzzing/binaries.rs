@@ -118,7 +118,7 @@ pub fn host(bytes: &[u8]) {
     let Ok(host) = Host::parse(bytes) else { return };
     // A scan reads these only where it finds signs of their runtime.
     let _ = offload_entries::kernels(&host);
-    let _ = registration::registered_kernels(&host, &|_| true);
+    let _ = registration::Registrations::find(&host).map(|calls| calls.kernels(&|_| true));
     sycl::payloads(&host, &sycl::descriptors(&host).unwrap_or_default()).for_each(drop);
     crate::scan(&[write_packaged(&[("input", bytes)])], &options(Depth::Host));
 }

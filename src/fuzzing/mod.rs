@@ -69,7 +69,9 @@ fn scan_bytes(bytes: &[u8]) -> Inventory {
     let mut options = options([Depth::Host, Depth::Targets, Depth::Bodies][bytes.len() % 3]);
     options.verify = bytes.len() % 5 < 2;
     match (options.depth, bytes.len() % 7) {
-        (Depth::Host, 0) if !options.verify => options.only_for_sm = vec![90],
+        (Depth::Host | Depth::Bodies, 3) => {
+            options.only_for = ["sm_90", "gfx90a"].iter().flat_map(|it| it.parse()).collect();
+        }
         (Depth::Bodies, 0..3) => {
             options.resources = true;
             options.weighing = Some(Weighing { without: Vec::new() });

@@ -1,5 +1,7 @@
 //! No false pass: every fixture cut short, and with each size, offset, count and checksum spoilt.
 
+mod in_full;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;

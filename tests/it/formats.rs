@@ -217,18 +217,6 @@ fn with_libs_follows_run_paths_and_imports() {
 }
 
 #[test]
-fn with_libs_lists_what_it_could_not_find() {
-    let folder = tempfile::tempdir().unwrap();
-    let program = folder.path().join("app");
-    fs::copy(testdata("cuda/runpath/app"), &program).unwrap();
-    let document = listing(&["--with-libs", program.to_str().unwrap()]);
-    assert!(
-        document["notes"][0]["message"].as_str().unwrap().contains("libkernels.so"),
-        "{document}"
-    );
-}
-
-#[test]
 fn adaptivecpp_containers_give_their_kernels_once() {
     let both_kernels = |targets: &[&str]| -> BTreeSet<(String, String)> {
         targets

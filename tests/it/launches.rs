@@ -1,5 +1,7 @@
 //! Builds whose images are all there, and that still cannot launch.
 
+mod libraries;
+
 use serde_json::Value;
 
 use crate::support::{Project, json, run, testdata};

@@ -1,7 +1,5 @@
 //! Reads one file: finds its units, decodes their images in parallel, then asks the host code.
 
-use rayon::prelude::*;
-
 use super::chosen::Choice;
 use super::collector::ScannedFile;
 use super::containers::{Layout, Located, MOST_PROBLEMS};
@@ -9,7 +7,7 @@ use super::decode::Reader;
 use super::names::{self, NameTable};
 use super::sources::{self, HostSources};
 use super::startup::Startup;
-use super::{Progress, ScanOptions, copies, host_kernels, linkage, locate};
+use super::{Progress, ScanOptions, copies, host_kernels, linkage, locate, paths, sidecars};
 use crate::arch::Vendor;
 use crate::bytes::{Parsed, Unreadable};
 use crate::inventory::{Binary, Depth, Format, HostKernels, Role, Runtime, Unit};
@@ -73,7 +71,10 @@ fn read_loose<'a>(
     let format = Progress::time(&options.progress.locate_time, || locate::loose(bytes, layout))?;
     scanned.kpack_keys =
         layout.units.iter().filter_map(|unit| unit.key.map(str::to_owned)).collect();
-    Ok(decode(format, &HostSources::default(), None, options, layout, || ()).0)
+    let gpus = &options.only_for;
+    let is_spared = sidecars::is_for_others(paths::innermost(&scanned.path), gpus);
+    let choice = Choice { gpus, is_spared, linked: None };
+    Ok(decode(format, &HostSources::default(), None, choice, options, layout, || ()).0)
 }
 
 fn read_host<'a>(
@@ -97,11 +98,17 @@ fn read_host<'a>(
         || if seeks_sources { HostSources::read(&host, layout) } else { HostSources::default() },
         || (seeks_sources && (asks_host || has_copies)).then(|| Startup::read(&host, layout)),
     );
+    let registering = Progress::time(&options.progress.host_time, || {
+        asks_host.then(|| host_kernels::registering(&host)).flatten()
+    });
+    let linked =
+        startup.as_ref().filter(|_| !host.is_object()).map(|it| (it, registering.as_ref()));
+    let choice = Choice { gpus: &options.only_for, is_spared: false, linked };
     let has_units = !layout.units.is_empty();
     let side =
         || Progress::time(&options.progress.host_time, || host::side(&host, has_units, asks_host));
     let (mut binary, side) =
-        decode(host.format(), &sources, startup.as_ref(), options, layout, side);
+        decode(host.format(), &sources, startup.as_ref(), choice, options, layout, side);
     // What looked like units may have held only host bitcode.
     binary.host = if has_units && binary.units.is_empty() {
         host::side(&host, false, asks_host)
@@ -112,7 +119,7 @@ fn read_host<'a>(
         scanned.compiles = compiling::evidence(&host, &scanned.links);
         binary.compiled_for = sycl::compiled_targets(&host);
         match Progress::time(&options.progress.host_time, || {
-            let kernels = host_kernels::read(&host, &facts, &binary)?;
+            let kernels = host_kernels::read(&host, &facts, registering.as_ref(), &binary)?;
             if let HostKernels::Read { orphans, .. } = &kernels {
                 names::charge(orphans, layout.decoder)?;
             }
@@ -133,22 +140,18 @@ fn decode<T: Send>(
     format: Format,
     sources: &HostSources,
     startup: Option<&Startup<'_, '_>>,
+    choice: Choice<'_>,
     options: &ScanOptions,
     layout: &mut Layout<'_>,
     meanwhile: impl FnOnce() -> T + Send,
 ) -> (Binary, T) {
     let located = std::mem::take(&mut layout.units);
     let names = NameTable::default();
-    let choice = Choice::new(options, format, &located);
-    let read_unit = |unit: &Located<'_>| {
-        let options_for = choice.within(unit);
-        let read_part = |part| {
-            let reader = Reader::new(layout.decoder, options_for(part), &names, unit, format);
-            Progress::time(&options.progress.decode_time, || reader.read(part, layout.file))
-        };
-        unit.parts.par_iter().map(read_part).collect::<Vec<_>>()
-    };
-    let decoded: Vec<_> = located.par_iter().with_max_len(4).map(read_unit).collect();
+    let decoded = choice.read(&located, &names, |unit, part, effort, seeks_source| {
+        let reader = Reader::new(layout.decoder, options, &names, unit, format);
+        let read = || reader.read(part, layout.file, effort, seeks_source);
+        Progress::time(&options.progress.decode_time, read)
+    });
 
     let (mut units, mut origins) = (Vec::with_capacity(located.len()), Vec::new());
     for (unit, parts) in located.iter().zip(decoded) {
@@ -197,7 +200,9 @@ fn relate(
         sources::name_links(units);
         if asks_host && layout.problems.is_empty() {
             layout.problems.extend(startup.describe(units, origins, names, decoder).err());
-            layout.problems.extend(linkage::read(units, origins, names, decoder).err());
+            layout
+                .problems
+                .extend(linkage::read(units, origins, names, &options.only_for, decoder).err());
         }
     }
     kernels

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::artifacts::{self, Claim, Record};
 use super::sidecars::{Need, Note};
-use super::{ScanOptions, chosen, locate, paths, sidecars};
+use super::{ScanOptions, binary, locate, paths, sidecars};
 use crate::inventory::{Artifact, ArtifactId, Binary, Compiles, Inventory, Problem};
 use crate::read::host::links::Links;
 use crate::read::package::{self, Arguments, Exclusions, File, Place, Settings, Visitor};
@@ -140,7 +140,7 @@ impl Visitor for Collector<'_> {
     fn file(&self, file: File<'_>) {
         self.count(&file.place);
         self.options.progress.binary_bytes.fetch_add(file.bytes.len() as u64, Relaxed);
-        let (scanned, problems) = chosen::read(&file, self.options, self.budget);
+        let (scanned, problems) = binary::read(&file, self.options, self.budget);
         if !problems.is_empty() {
             // A refusal needs no report here: the package's next member meets it too.
             let _ = file.expansion.charge(problems.len() as u64 * PROBLEM_WEIGHT);
@@ -153,11 +153,11 @@ impl Visitor for Collector<'_> {
     }
 
     fn wants_document(&self, name: &str) -> bool {
-        artifacts::is_record(name) || sidecars::wants_contents(name, self.options.verify)
+        artifacts::is_record(name) || sidecars::wants_contents(name, self.options)
     }
 
     fn document(&self, file: File<'_>) {
-        if sidecars::wants_contents(paths::innermost(&file.place.path), self.options.verify) {
+        if sidecars::wants_contents(paths::innermost(&file.place.path), self.options) {
             return self.note_sidecar_file(&file.place, Note::read(&file, self.options.verify));
         }
         match artifacts::read_record(&file) {

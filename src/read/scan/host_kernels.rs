@@ -6,16 +6,29 @@ use rayon::prelude::*;
 
 use super::locate::HostFacts;
 use crate::bytes::{Parsed, to_text};
-use crate::inventory::{Binary, HostKernels, KernelId, Kernels, Role, Runtime};
-use crate::read::host::{Host, gcc_regions, literals, offload_entries, records, registration};
-use crate::read::image::{NameAllowance, cubin};
+use crate::inventory::{Binary, HostKernels, Image, KernelId, Kernels, Kind, Role, Runtime};
+use crate::read::host::registration::Registrations;
+use crate::read::host::{Host, gcc_regions, literals, offload_entries, records};
+use crate::read::image::NameAllowance;
 
-pub(super) fn read(host: &Host<'_>, facts: &HostFacts<'_>, binary: &Binary) -> Parsed<HostKernels> {
+/// A runtime, and the calls that register kernels with it or why they could not be found.
+pub(super) type Registering<'a> = (Runtime, Result<Registrations<'a>, String>);
+
+/// `None` for a file that registers nothing, or lists its kernels in a table instead.
+pub(super) fn registering<'a>(host: &Host<'a>) -> Option<Registering<'a>> {
+    let sections = [(Runtime::Cuda, records::CUDA_SECTION), (Runtime::Hip, records::HIP_SECTION)];
+    let (runtime, _) = sections.into_iter().find(|(_, name)| host.has_section(name))?;
+    let listed = offload_entries::kernels(host).ok()?;
+    listed.iter().all(|&(it, _)| it != runtime).then(|| (runtime, Registrations::find(host)))
+}
+
+pub(super) fn read(
+    host: &Host<'_>,
+    facts: &HostFacts<'_>,
+    registering: Option<&Registering<'_>>,
+    binary: &Binary,
+) -> Parsed<HostKernels> {
     let has_runtime = |runtime| binary.units.iter().any(|unit| unit.runtime == runtime);
-    let registering = [Runtime::Cuda, Runtime::Hip]
-        .into_iter()
-        .zip([records::CUDA_SECTION, records::HIP_SECTION])
-        .find(|(_, name)| host.has_section(name));
     if !host.has_plain_pointers() {
         let reason = "its host architecture is not supported".to_owned();
         return Ok(if binary.units.is_empty() {
@@ -42,15 +55,13 @@ pub(super) fn read(host: &Host<'_>, facts: &HostFacts<'_>, binary: &Binary) -> P
             }
         }
     }
-    if let Some((runtime, _)) =
-        registering.filter(|(runtime, _)| asked.iter().all(|(other, _)| other != runtime))
-    {
+    if let Some(&(runtime, ref registrations)) = registering {
         // A split library's kernels are in other files, so any C++ name may be one.
         let is_kernel =
             |name: &[u8]| ids.contains_key(name) || (facts.is_split && name.starts_with(b"_Z"));
-        let names = match registration::registered_kernels(host, &is_kernel) {
-            Ok(names) => names,
-            Err(reason) => return Ok(HostKernels::Unchecked(reason)),
+        let names = match registrations {
+            Ok(registrations) => registrations.kernels(&is_kernel),
+            Err(reason) => return Ok(HostKernels::Unchecked(reason.clone())),
         };
         let units = binary.units.iter().filter(|unit| unit.runtime == runtime);
         let has_kernels = units
@@ -62,8 +73,7 @@ pub(super) fn read(host: &Host<'_>, facts: &HostFacts<'_>, binary: &Binary) -> P
                 "no call that registers a kernel was recognised".to_owned(),
             ));
         }
-        let names = names.into_iter().filter(|name| !cubin::is_placeholder(name));
-        asked.extend(names.map(|name| (runtime, name)));
+        asked.extend(names.into_iter().map(|name| (runtime, name)));
     }
 
     // Names are long and mostly held, so only the others are sorted.
@@ -75,10 +85,12 @@ pub(super) fn read(host: &Host<'_>, facts: &HostFacts<'_>, binary: &Binary) -> P
     held.dedup();
     asked.sort_unstable_by_key(|&(runtime, name)| (name, runtime));
     asked.dedup_by_key(|&mut (_, name)| name);
-    // An image whose names cannot be known may hold any of them.
-    let may_hide = binary
-        .images()
-        .any(|image| image.kernels == Kernels::Unknown && image.role != Role::Embedded);
+    // A unit whose names cannot be known may hold any of them. LTO-IR beside other code is the same.
+    let is_opaque = |it: &Image| it.kernels == Kernels::Unknown && it.role != Role::Embedded;
+    let may_hide = binary.units.iter().any(|unit| {
+        let is_readable = unit.images.iter().any(|it| matches!(it.kernels, Kernels::Known(_)));
+        unit.images.iter().any(|it| is_opaque(it) && !(it.kind == Kind::LtoIr && is_readable))
+    });
     asked.retain(|_| !may_hide);
     let orphans = asked.iter().map(|(_, name)| to_text(name).into_owned()).collect();
     let runtime = asked.first().map(|&(runtime, _)| runtime).or(first);

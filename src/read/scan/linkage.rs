@@ -7,7 +7,7 @@ use super::containers::Located;
 use super::names;
 use crate::arch::{NVIDIA_ARCHITECTURES, Target};
 use crate::bytes::{Parsed, to_text};
-use crate::inventory::{CubBuild, Image, Kernels, Kind, Linkage, SymbolDigest, Unit};
+use crate::inventory::{CubBuild, Image, Kind, Linkage, SymbolDigest, Unit};
 use crate::read::bundle::{Part, Stored};
 use crate::read::codec::Decoder;
 use crate::read::image::linkage;
@@ -17,6 +17,7 @@ pub(super) fn read(
     units: &mut [Unit],
     origins: &[&Located<'_>],
     names: &[String],
+    only_for: &[Target],
     decoder: Decoder<'_>,
 ) -> Parsed<()> {
     let mut links: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
@@ -28,19 +29,25 @@ pub(super) fn read(
     if links.is_empty() {
         return Ok(());
     }
+    let number = |gpu: &Target| if let Target::Sm(arch) = gpu { Some(arch.number) } else { None };
+    let asked: Vec<u32> = match only_for {
+        // The last stands for the GPUs to come, which only plain PTX reaches.
+        [] => NVIDIA_ARCHITECTURES.iter().copied().chain([9_990]).collect(),
+        _ => only_for.iter().filter_map(number).collect(),
+    };
     let is_cub: Vec<bool> = names.iter().map(|name| CubBuild::of(name).is_some()).collect();
     for (link, copies) in links {
         let images = copies.iter().flat_map(|&copy| &units[copy].images);
         let has_cub = images.flat_map(|it| it.kernels.known()).any(|&id| is_cub[id as usize]);
         let has_variables = copies.iter().any(|&it| !units[it].host.used_variables.is_empty());
-        let gpus = relinked_gpus(units, link, &copies, has_cub);
+        let gpus = relinked_gpus(&asked, units, link, &copies, has_cub);
         for copy in copies {
             let is_wanted = |image: &Image| gpus.iter().any(|&gpu| runs(image, gpu));
             units[copy].host.linkage = read_unit(&units[copy], origins[copy], is_wanted, decoder)?;
         }
-        // Images that were left at their headers are for GPUs that nobody asked about.
-        let is_wanted =
-            |image: &Image| (has_cub || has_variables) && image.kernels != Kernels::NotRead;
+        let is_asked =
+            |image: &Image| only_for.is_empty() || asked.iter().any(|&gpu| runs(image, gpu));
+        let is_wanted = |image: &Image| (has_cub || has_variables) && is_asked(image);
         units[link].host.linkage = read_unit(&units[link], origins[link], is_wanted, decoder)?;
     }
     Ok(())
@@ -56,16 +63,20 @@ fn runs(image: &Image, gpu: u32) -> bool {
 
 /// The GPUs for which the driver links again, and may get another result than nvlink did: because
 /// it must leave a copy out, because nvlink linked nothing, or because CUB will ask what it got.
-fn relinked_gpus(units: &[Unit], link: usize, copies: &[usize], has_cub: bool) -> Vec<u32> {
-    // The last stands for the GPUs to come, which only plain PTX reaches.
-    let numbers = NVIDIA_ARCHITECTURES.iter().copied().chain([9_990]);
+fn relinked_gpus(
+    gpus: &[u32],
+    units: &[Unit],
+    link: usize,
+    copies: &[usize],
+    has_cub: bool,
+) -> Vec<u32> {
     let linked = &units[link].images;
     let is_served = |gpu| {
         linked.iter().any(|it| matches!(it.target, Target::Sm(arch) if arch.cubin_runs_on(gpu)))
     };
     let lacks = |copy: usize, gpu| !units[copy].images.iter().any(|image| runs(image, gpu));
     let may_differ = |gpu| has_cub || linked.is_empty() || copies.iter().any(|&it| lacks(it, gpu));
-    numbers.filter(|&gpu| !is_served(gpu) && may_differ(gpu)).collect()
+    gpus.iter().copied().filter(|&gpu| !is_served(gpu) && may_differ(gpu)).collect()
 }
 
 /// One for each image, or none at all.

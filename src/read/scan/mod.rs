@@ -15,7 +15,8 @@ mod locate;
 mod names;
 mod needed;
 mod options;
-mod search_path;
+mod platform_libraries;
+pub(crate) mod search_path;
 mod sidecars;
 mod sources;
 mod startup;
@@ -63,6 +64,7 @@ pub(crate) fn scan_arguments<'a>(
     arguments.dependencies.extend(options.dependencies.iter().map(Input::of));
     let inputs: Vec<_> =
         arguments.inputs.iter().map(|input| paths::to_text(input.name())).collect();
+    let options = &options.settled();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build();
     let mut inventory = match pool {
         Ok(pool) => pool
@@ -77,24 +79,20 @@ pub(crate) fn scan_arguments<'a>(
     };
     inventory.inputs = inputs;
     inventory.depth = Some(options.depth);
-    inventory.only_for = options
-        .only_for_sm
-        .iter()
-        .map(|&it| crate::arch::Target::Sm(crate::arch::NvArch::plain(it)))
-        .collect();
+    inventory.only_for.clone_from(&options.only_for);
     inventory.host_facts = options.depth >= Depth::Host;
     inventory
 }
 
 fn walk(arguments: Arguments<'_>, options: &ScanOptions) -> Inventory {
-    let (all, inputs, root) = (arguments.names(), arguments.inputs.len(), &options.root);
+    let (all, inputs) = (arguments.names(), arguments.inputs.len());
     let (quota, exclude) = (Quota::new(&options.limits), Exclusions::new(&options.exclude, &all));
     let read = |arguments: Arguments<'_>| collector::collect(arguments, options, &exclude, &quota);
     let mut found = read(arguments);
     let names: Vec<_> = all.iter().map(|path| paths::to_text(path)).collect();
     artifacts::assign(&mut found, &names, inputs);
     if options.with_libs {
-        needed::add(&mut found, root, |paths| read(Arguments::of(paths)));
+        needed::add(&mut found, options, |paths| read(Arguments::of(paths)));
     }
     libraries::link(&mut found);
     sidecars::resolve(&mut found, &all, options);

@@ -1,7 +1,7 @@
 //! One binary's table of kernel names, filled from many threads and sorted at the end.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -32,6 +32,15 @@ pub(super) struct NameTable {
 }
 
 impl NameTable {
+    fn shard(&self, name: &[u8]) -> MutexGuard<'_, HashMap<Box<str>, KernelId>> {
+        let shard = name.len() + name.get(name.len() / 2).map_or(0, |&byte| usize::from(byte));
+        self.shards[shard % SHARDS].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn find(&self, name: &[u8]) -> Option<KernelId> {
+        self.shard(name).get(&*to_text(name)).copied()
+    }
+
     /// A provisional number for the name, which `finish` replaces.
     pub(super) fn intern(&self, name: &[u8], decoder: Decoder<'_>) -> Parsed<KernelId> {
         let limits = decoder.limits;
@@ -39,8 +48,7 @@ impl NameTable {
             let what = format_args!("a kernel name of {} bytes", name.len());
             return Err(Limits::refusal(what, "name-length", limits.name_length).into());
         }
-        let shard = name.len() + name.get(name.len() / 2).map_or(0, |&byte| usize::from(byte));
-        let mut names = self.shards[shard % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut names = self.shard(name);
         let name = to_text(name);
         if let Some(&id) = names.get(&*name) {
             return Ok(id);

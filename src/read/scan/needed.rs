@@ -9,8 +9,8 @@ use foldhash::{HashMap, HashSet};
 use super::collector::Found;
 use super::libraries::Index;
 use super::search_path::{Loading, SearchPath};
+use super::{ScanOptions, platform_libraries};
 use crate::inventory::{ArtifactId, Problem};
-use crate::read::package::Root;
 
 /// A file whose own libraries are still to be found.
 struct Loaded {
@@ -30,7 +30,8 @@ struct Wanted {
 
 /// Each library joins the artifact that needed it first. A file inside a package never leads to the
 /// disk, and a dependency is followed only where an input loads it.
-pub(super) fn add(found: &mut Found, root: &Root, read: impl Fn(&[PathBuf]) -> Found) {
+pub(super) fn add(found: &mut Found, options: &ScanOptions, read: impl Fn(&[PathBuf]) -> Found) {
+    let root = &options.root;
     let search = SearchPath::new(root);
     let real_path = |path: &Path| root.follow(path).and_then(fs::canonicalize).ok();
     let mut known = HashSet::default();
@@ -87,24 +88,41 @@ pub(super) fn add(found: &mut Found, root: &Root, read: impl Fn(&[PathBuf]) -> F
             found.files.push(file);
         }
         found.inventory.problems.extend(more.inventory.problems);
+        let unrecognised = more.inventory.unrecognised.into_iter().map(|path| vec![path]);
+        let message = "it is loaded as a library, and is none";
+        let problem = |path| Problem { path, message: message.to_owned() };
+        found
+            .inventory
+            .problems
+            .extend(unrecognised.chain(more.inventory.empty_libraries).map(problem));
         found.inventory.notes.extend(more.inventory.notes);
         found.inventory.excluded.extend(more.inventory.excluded);
     }
-    note_missing(found, unfound);
+    if !options.quiet_about_missing_libs {
+        report_missing(found, unfound, options);
+    }
 }
 
 /// Names each library once, under the first file that needs it, unless the scan has one of that name.
-fn note_missing(found: &mut Found, mut unfound: Vec<(usize, String)>) {
+fn report_missing(found: &mut Found, mut unfound: Vec<(usize, String)>, options: &ScanOptions) {
+    unfound.retain(|(_, name)| !platform_libraries::includes(name));
     let index = Index::new(found);
     unfound.retain(|(number, name)| index.resolve(&found.files[*number], name).is_none());
     unfound.sort_by(|a, b| a.1.cmp(&b.1).then(a.0.cmp(&b.0)));
     unfound.dedup_by(|later, first| later.1 == first.1);
     let mut missing: BTreeMap<usize, Vec<String>> = BTreeMap::new();
     for (number, name) in unfound {
-        missing.entry(number).or_default().push(name);
+        let path = vec![name];
+        match options.exclude.iter().any(|pattern| pattern.matches_path(&path)) {
+            true => found.inventory.excluded.push(path),
+            false => missing.entry(number).or_default().extend(path),
+        }
     }
     for (number, names) in missing {
-        let message = format!("needed libraries not found, and not checked: {}", names.join(", "));
-        found.inventory.notes.push(Problem { path: found.files[number].path.clone(), message });
+        let message = format!(
+            "needed libraries not found: {}; give them with --dependency, or leave them out with --exclude",
+            names.join(", ")
+        );
+        found.inventory.problems.push(Problem { path: found.files[number].path.clone(), message });
     }
 }

@@ -15,7 +15,8 @@ use crate::read::sizes::Weighing;
 #[non_exhaustive]
 pub struct ScanOptions {
     pub depth: Depth,
-    /// Decode every image in full, and check its sizes and checksums.
+    /// Decode every image and sidecar file in full, and check its sizes and checksums, as
+    /// [`Depth::Bodies`] always does.
     pub verify: bool,
     /// Add the libraries that the inputs load, found as the dynamic loader would find them.
     pub with_libs: bool,
@@ -24,16 +25,29 @@ pub struct ScanOptions {
     pub limits: Limits,
     /// Further inputs that supply libraries and sidecars, and are not judged.
     pub dependencies: Vec<std::path::PathBuf>,
+    /// The caller reports the libraries that `with_libs` does not find, so they are no problem.
+    pub(crate) quiet_about_missing_libs: bool,
     pub(crate) exclude: Vec<Pattern>,
     pub(crate) root: Root,
-    /// The NVIDIA architectures that will be asked about, if known. Images that none of them would
-    /// load may then stay unread. Needs `Depth::Host`.
-    pub(crate) only_for_sm: Vec<u32>,
+    /// The GPU architectures that will be asked about; empty for all. Images that none of them
+    /// would load are read only as far as could change a verdict on these.
+    pub(crate) only_for: Vec<Target>,
     /// Read each kernel's registers, stack and shared memory. Needs `Depth::Bodies`.
     pub(crate) resources: bool,
     pub(crate) weighing: Option<Weighing>,
     pub(crate) sink: Option<Arc<dyn ImageSink>>,
     pub(crate) progress: Arc<Progress>,
+}
+
+impl ScanOptions {
+    /// As the readers take them: `verify` then covers whatever `only_for` does not spare.
+    pub(super) fn settled(&self) -> Self {
+        Self {
+            verify: self.verify || self.depth == Depth::Bodies || self.sink.is_some(),
+            only_for: if self.verify { Vec::new() } else { self.only_for.clone() },
+            ..self.clone()
+        }
+    }
 }
 
 /// Receives decompressed images while their package is still open. Called in any order.

@@ -14,7 +14,7 @@ const DEFAULT_FOLDERS: [&str; 4] = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
 const LIB_FOLDERS: [&str; 4] = ["lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu", "lib64", "lib"];
 const DEEPEST_INCLUDE: usize = 4;
 
-pub(super) struct SearchPath<'a> {
+pub(crate) struct SearchPath<'a> {
     root: &'a Root,
     library_path: Vec<String>,
     system: Vec<PathBuf>,
@@ -26,7 +26,7 @@ pub(super) struct SearchPath<'a> {
 
 /// How a file came to be loaded, which decides where its own libraries are looked for.
 #[derive(Clone)]
-pub(super) struct Loading {
+pub(crate) struct Loading {
     /// What `$ORIGIN` stands for in it.
     origin: PathBuf,
     /// What `$ORIGIN` stands for in `LD_LIBRARY_PATH`: that of the file which was loaded first.
@@ -38,9 +38,22 @@ pub(super) struct Loading {
 
 /// The class, byte order and machine of an ELF file.
 type Machine = [u8; 4];
+const X86_64: Machine = [2, 1, 62, 0];
+/// Of a file that is no ELF file.
+const NONE: Machine = [0; 4];
+
+/// The subfolders that glibc tries first on this processor. Another kind of processor takes them all.
+fn x86_64_levels() -> &'static [&'static str] {
+    const LEVELS: [&str; 3] = ["x86-64-v4", "x86-64-v3", "x86-64-v2"];
+    #[cfg(target_arch = "x86_64")]
+    if !is_x86_feature_detected!("avx512vl") {
+        return &LEVELS[if is_x86_feature_detected!("avx2") { 1 } else { 2 }..];
+    }
+    &LEVELS
+}
 
 impl<'a> SearchPath<'a> {
-    pub(super) fn new(root: &'a Root) -> Self {
+    pub(crate) fn new(root: &'a Root) -> Self {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let library_path = variable("LD_LIBRARY_PATH").map_or(Vec::new(), |folders| {
             folders.to_string_lossy().split([':', ';']).map(str::to_owned).collect()
@@ -55,7 +68,7 @@ impl<'a> SearchPath<'a> {
     }
 
     /// The kernel tells the loader a program's real path. A library keeps the path it was opened by.
-    pub(super) fn start(&self, file: &Path, is_program: bool) -> Loading {
+    pub(crate) fn start(&self, file: &Path, is_program: bool) -> Loading {
         let real = (is_program && file.is_symlink()).then(|| fs::canonicalize(file).ok()).flatten();
         let origin = folder_of(real.as_deref().unwrap_or(file));
         let machine = self.machine_of(file);
@@ -63,7 +76,7 @@ impl<'a> SearchPath<'a> {
     }
 
     /// The loading of a library that `find` gave for a file with these `links`.
-    pub(super) fn follow(&self, from: &Loading, links: &Links, library: &Path) -> Loading {
+    pub(crate) fn follow(&self, from: &Loading, links: &Links, library: &Path) -> Loading {
         let mut inherited = self.expand_all(&links.rpath, &from.origin);
         let own = inherited.clone();
         inherited.extend(from.inherited.iter().filter(|folder| !own.contains(folder)).cloned());
@@ -71,7 +84,7 @@ impl<'a> SearchPath<'a> {
         Loading { origin: folder_of(library), first_origin, inherited, machine: from.machine }
     }
 
-    pub(super) fn find(&self, name: &str, from: &Loading, links: &Links) -> Option<PathBuf> {
+    pub(crate) fn find(&self, name: &str, from: &Loading, links: &Links) -> Option<PathBuf> {
         if links.is_windows {
             return std::iter::once(&from.origin).chain(&self.program_path).find_map(|folder| {
                 let mut entries = fs::read_dir(folder.join(".")).ok()?.flatten();
@@ -79,9 +92,10 @@ impl<'a> SearchPath<'a> {
                 Some(folder.join(entry.file_name())).filter(|path| path.is_file())
             });
         }
-        // The loader passes over a library for another architecture.
-        let machine = from.machine?;
-        let fits = |path: &PathBuf| self.machine_of(path) == Some(machine);
+        // The loader passes over a library for another architecture, and stops at any other file.
+        let machine = from.machine.filter(|&machine| machine != NONE)?;
+        let fits =
+            |path: &PathBuf| self.machine_of(path).is_some_and(|it| it == machine || it == NONE);
         if name.contains('/') {
             return self.expand_all(&[name.to_owned()], &from.origin).into_iter().find(fits);
         }
@@ -92,7 +106,13 @@ impl<'a> SearchPath<'a> {
             &self.expand_all(&links.runpath, &from.origin),
             &self.system,
         ];
-        folders.into_iter().flatten().map(|folder| folder.join(name)).find(fits)
+        let levels = if machine == X86_64 { x86_64_levels() } else { &[] };
+        let within = |folder: &PathBuf| {
+            let tuned =
+                levels.iter().map(|level| folder.join("glibc-hwcaps").join(level).join(name));
+            tuned.chain([folder.join(name)]).find(fits)
+        };
+        folders.into_iter().flatten().find_map(within)
     }
 
     fn expand_all(&self, folders: &[String], origin: &Path) -> Vec<PathBuf> {
@@ -113,9 +133,9 @@ impl<'a> SearchPath<'a> {
     fn machine_of(&self, path: &Path) -> Option<Machine> {
         let path = self.root.follow(path).ok().filter(|path| path.is_file())?;
         let mut header = [0; 20];
-        fs::File::open(path).ok()?.read_exact(&mut header).ok()?;
-        let machine = [header[4], header[5], header[18], header[19]];
-        header.starts_with(crate::read::image::ELF_MAGIC).then_some(machine)
+        let is_elf = fs::File::open(path).ok()?.read_exact(&mut header).is_ok()
+            && header.starts_with(crate::read::image::ELF_MAGIC);
+        Some(if is_elf { [header[4], header[5], header[18], header[19]] } else { NONE })
     }
 
     /// Adds the folders that an `ld.so.conf` names.

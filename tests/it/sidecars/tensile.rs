@@ -376,3 +376,36 @@ fn many_libraries_that_name_the_same_files_meet_a_limit() {
     assert_eq!(run.status, 2);
     assert!(run.stdout.contains("too many images in sidecars"), "{}", run.stdout);
 }
+
+#[test]
+fn a_file_that_is_cut_short_fails_the_gpu_that_reads_it() {
+    for file in ["SS_gfx1100.dat", "SS_gfx1100.co"] {
+        let mut tree = rocblas();
+        let bytes = tree.file(file);
+        bytes.truncate(bytes.len() - 1);
+        let project = tree.project();
+        for input in ["in", "in.zip", "in/lib/libmyblas.so"] {
+            let status = |gpu| project.run(&format!("doctor {input} --gpu {gpu}")).status;
+            assert_ne!(status("gfx1100"), 0, "{file} in {input}");
+            assert_eq!(status("MI210"), 0, "{file} in {input}");
+        }
+    }
+}
+
+#[test]
+fn an_early_revision_takes_a_strict_folder_first() {
+    let strict = |tree: Tree| {
+        let (_, files) = tree.split("/library/");
+        let files = files.renamed("library/", "library/gfx90a-strict/");
+        let files = files.renamed("lazy_gfx90a", "lazy_gfx90a-strict");
+        let mut tree = hipblaslt();
+        tree.0.extend(files.renamed("000-gfx90a", "000-gfx90a-strict").0);
+        tree.summary()
+    };
+    assert_eq!(strict(hipblaslt()), "gfx90a gfx90a-strict");
+    let lack = "missing gfx90a-strict/TensileLibrary_HH_HH_Type_HH_gfx90a.co";
+    assert_eq!(
+        strict(hipblaslt().without("HH_gfx90a.co")),
+        format!("; gfx90a: {lack}; gfx90a-strict: {lack}")
+    );
+}

@@ -16,6 +16,7 @@ use super::code::{CHUNK_BYTES, Call, aarch64, occurrences};
 use super::literals::Names;
 use super::{Host, Section};
 use crate::inventory::Processor;
+use crate::read::image::cubin;
 use crate::search::Literals;
 
 const REGISTRARS: [&[u8]; 2] = [b"__cudaRegisterFunction", b"__hipRegisterFunction"];
@@ -31,34 +32,49 @@ static WINDOWS_LIMITS: LazyLock<Literals> = LazyLock::new(|| {
 });
 static AARCH64_LIMIT: LazyLock<Literals> = LazyLock::new(|| Literals::new(&[b"\x04\0\x80\x12"]));
 
-/// The registered names, or why they could not be found. `is_kernel` knows the images' names.
-pub(crate) fn registered_kernels<'a>(
-    host: &Host<'a>,
-    is_kernel: &(dyn Fn(&[u8]) -> bool + Sync),
-) -> Result<Vec<&'a [u8]>, String> {
-    let names = Names::new(host);
-    if host.processor().is_none() {
-        let other = host.file.architecture();
-        return Err(format!("its host architecture ({other:?}) is not supported"));
-    } else if host.is_object() {
-        return complete(relocations::registered_kernels(host, &names), &names);
-    }
-    let chunks = host.code_chunks().into_par_iter().filter(|_| !names.is_exhausted());
-    let calls: Vec<_> =
-        chunks.flat_map_iter(|(it, range)| calls(host, it, range, &names)).collect();
+/// The calls that may register a kernel.
+pub(crate) struct Registrations<'a> {
+    /// Each one's callee, and the name that it passes.
+    calls: Vec<(u64, &'a [u8])>,
+    /// Empty if the runtime is static.
+    registrars: Vec<u64>,
+}
 
-    let mut registrars = host.slots_importing(&REGISTRARS);
-    if registrars.is_empty() {
-        let mut votes: HashMap<u64, usize> = HashMap::default();
-        for (callee, _) in calls.par_iter().filter(|(_, name)| is_kernel(name)).collect::<Vec<_>>()
-        {
-            *votes.entry(*callee).or_default() += 1;
+impl<'a> Registrations<'a> {
+    /// Fails with the reason why they cannot be found.
+    pub(crate) fn find(host: &Host<'a>) -> Result<Self, String> {
+        let names = Names::new(host);
+        let (calls, registrars) = if host.processor().is_none() {
+            let other = host.file.architecture();
+            return Err(format!("its host architecture ({other:?}) is not supported"));
+        } else if host.is_object() {
+            let kernels = relocations::registered_kernels(host, &names).into_iter();
+            (kernels.map(|name| (0, name)).collect(), vec![0])
+        } else {
+            let chunks = host.code_chunks().into_par_iter().filter(|_| !names.is_exhausted());
+            let calls =
+                chunks.flat_map_iter(|(section, range)| calls(host, section, range, &names));
+            (calls.collect(), host.slots_importing(&REGISTRARS))
+        };
+        match names.is_exhausted() {
+            true => Err("its code refers to implausibly many names".to_owned()),
+            false => Ok(Self { calls, registrars }),
         }
-        let most = votes.into_iter().max_by_key(|&(callee, votes)| (votes, callee));
-        registrars.extend(most.map(|(callee, _)| callee));
     }
-    let registered = calls.into_iter().filter(|(callee, _)| registrars.contains(callee));
-    complete(registered.map(|(_, name)| name).collect(), &names)
+
+    /// The name of each kernel, as often as it is registered. `is_kernel` knows the images' names.
+    pub(crate) fn kernels(&self, is_kernel: &(dyn Fn(&[u8]) -> bool + Sync)) -> Vec<&'a [u8]> {
+        let mut registrars = self.registrars.clone();
+        if registrars.is_empty() {
+            let known: Vec<_> = self.calls.par_iter().filter(|(_, name)| is_kernel(name)).collect();
+            let mut votes: HashMap<u64, usize> = HashMap::default();
+            known.into_iter().for_each(|&(callee, _)| *votes.entry(callee).or_default() += 1);
+            let most = votes.into_iter().max_by_key(|&(callee, votes)| (votes, callee));
+            registrars.extend(most.map(|(callee, _)| callee));
+        }
+        let calls = self.calls.iter().filter(|(callee, _)| registrars.contains(callee));
+        calls.map(|&(_, name)| name).filter(|name| !cubin::is_placeholder(name)).collect()
+    }
 }
 
 /// Each call that passes a name and a thread limit of -1, as its callee and that name.
@@ -84,11 +100,4 @@ fn calls<'a>(
         Some((host.callee(call.reference), name?))
     };
     host.calls_after(section, &limits).into_iter().filter_map(named).collect()
-}
-
-fn complete<T>(found: T, names: &Names<'_, '_>) -> Result<T, String> {
-    match names.is_exhausted() {
-        true => Err("its code refers to implausibly many names".to_owned()),
-        false => Ok(found),
-    }
 }

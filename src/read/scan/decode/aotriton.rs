@@ -1,12 +1,13 @@
 //! AOTriton's archives. A release holds gigabytes of tunings of a few kernels behind xz, so unless
 //! every byte is needed an archive's first code object speaks for the others.
 
-use super::{Context, Reader, unnamed};
+use super::{Context, Effort, Reader, unnamed};
 use crate::arch::Target;
 use crate::bytes::{Parsed, Unreadable};
 use crate::inventory::{Image, Kind};
 use crate::read::bundle::aotriton::{self, Entry};
 use crate::read::bundle::{Payload, Stored};
+use crate::read::scan::chosen;
 use crate::read::scan::containers::admit_images;
 
 impl Reader<'_> {
@@ -29,10 +30,13 @@ impl Reader<'_> {
     fn aotriton_images(&mut self, archive: &[u8], outer: Context<'_>) -> Parsed<()> {
         let (mut stream, entries) = aotriton::Reader::open(archive, self.decoder)?;
         admit_images(entries.len().saturating_sub(1), self.decoder, &self.options.progress)?;
-        let reads_all = self.options.sink.is_some()
-            || self.needs_every_byte(Target::Generic)
-            || !entries.iter().all(|entry| entry.is_variant);
-        if reads_all {
+        let is_for_others = |code| chosen::is_for_others(code, &self.options.only_for);
+        if !entries.is_empty()
+            && entries.iter().all(|entry| entry.processor.is_some_and(is_for_others))
+        {
+            self.decoded.effort = Effort::Header;
+        }
+        if self.needs_every_byte() || !entries.iter().all(|entry| entry.is_variant) {
             for entry in &entries {
                 self.code_object(&stream.next(entry.size)?, outer)?;
             }

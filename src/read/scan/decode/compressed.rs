@@ -16,11 +16,12 @@ impl Reader<'_> {
     ) -> Parsed<()> {
         let first = self.decoded.images.len();
         let result = self.out_of(bundle.packed, outer, |this| {
-            if !this.needs_names() && this.list_table(bundle.packed, outer)? {
+            let is_needed = this.needs_names() || this.needs_every_byte();
+            if !is_needed && this.list_table(bundle.packed, outer)? {
                 return Ok(());
             }
             let bytes = this.decoder.whole(bundle.packed)?;
-            if this.options.verify {
+            if this.needs_every_byte() {
                 bundle.check_hash(&bytes)?;
             }
             let read = if clang::opens_text(&bytes) { clang::read_text } else { clang::read };
@@ -52,11 +53,7 @@ impl Reader<'_> {
             {
                 let is_machine_code =
                     entry.id.kind() == "hipv4" || (is_linked && entry.id.kind() == "hip");
-                if !is_machine_code
-                    || !matches!(target, Target::Gfx(_))
-                    || entry.size == 0
-                    || self.needs_every_byte(target)
-                {
+                if !is_machine_code || !matches!(target, Target::Gfx(_)) || entry.size == 0 {
                     return Ok(Step::NeedAll);
                 }
                 images.push((target, entry.size));

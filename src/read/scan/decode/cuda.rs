@@ -19,7 +19,7 @@ impl Reader<'_> {
         if self.seeks_source {
             self.decoded.source = Source::at_path(entry.identifier());
         }
-        let needs_all = self.needs_every_byte(header.target);
+        let needs_all = self.needs_every_byte();
         let skips = entry.is_opaque() || !(needs_all || self.needs_names());
         match stored {
             Stored::Plain(bytes) if skips => {
@@ -62,8 +62,7 @@ impl Reader<'_> {
                 format!("it does not hold the {} that its header promises", header.kind).into()
             );
         }
-        let contents =
-            image::read(bytes, header.kind, None, self.options.depth, self.options.verify)?;
+        let contents = self.read_image(bytes, header.kind, None)?;
         contents.map_or(Ok(()), |contents| {
             self.add_bytes(under_header(contents, &header)?, bytes, outer)
         })
@@ -78,9 +77,7 @@ impl Reader<'_> {
         admit_images(members.len(), self.decoder, &self.options.progress)?;
         let headers: Vec<Image> =
             members.iter().map(|(member, ..)| member.describe()).collect::<Parsed<_>>()?;
-        let is_needed = !entry.is_opaque()
-            && (self.needs_names()
-                || headers.iter().any(|header| self.needs_every_byte(header.target)));
+        let is_needed = !entry.is_opaque() && (self.needs_names() || self.needs_every_byte());
         let read = |this: &mut Self, bytes: Option<&[u8]>, outer: Context<'_>| {
             for (header, (member, offset, size)) in headers.into_iter().zip(members) {
                 match bytes.map(|bytes| bytes.slice(offset, size)).transpose()? {

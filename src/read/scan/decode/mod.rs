@@ -15,23 +15,42 @@ use super::names::NameTable;
 use crate::arch::Target;
 use crate::bytes::{Parsed, Unreadable};
 use crate::inventory::{
-    Depth, Format, Image, Kernels, Kind, Requirements, Role, Runtime, SharedStream,
+    Depth, Format, Image, KernelId, Kernels, Kind, Requirements, Role, Runtime, SharedStream,
 };
 use crate::read::bundle::{Description, Part};
 use crate::read::codec::{Decoder, Packed};
 use crate::read::image::source::Source;
-use crate::read::image::{Contents, Kernel, cubin, resources};
+use crate::read::image::{self, Contents, Kernel, cubin, resources};
 
 /// The deepest real nest is an OffloadBinary, a SYCLBIN, an archive and its zebin.
 const DEEPEST_WRAPPER: usize = 6;
 
+/// How much of a part is read, within what the scan asks for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Effort {
+    /// No answer rests on it, so its damage is no problem.
+    Header,
+    Names,
+    #[default]
+    Whole,
+}
+
 #[derive(Default)]
 pub(super) struct Decoded {
+    pub(super) effort: Effort,
     pub(super) images: Vec<Image>,
+    /// The kernels that write nothing, but for CUB's, which never does.
+    pub(super) hollow: Vec<KernelId>,
     pub(super) problems: Vec<Unreadable>,
     /// Known only once a compressed bundle is opened.
     pub(super) runtime: Option<Runtime>,
     pub(super) source: Source,
+}
+
+impl Decoded {
+    pub(super) fn kernels(&self) -> impl Iterator<Item = KernelId> {
+        self.images.iter().flat_map(|image| image.kernels.known()).copied()
+    }
 }
 
 /// What the wrappers around some bytes have said of them.
@@ -60,7 +79,7 @@ pub(super) struct Reader<'a> {
     names: &'a NameTable,
     unit: &'a Located<'a>,
     format: Format,
-    /// All the images of a unit have one source, so only its first part is searched for it.
+    /// All the images of a unit have one source, so only one part is searched for it.
     seeks_source: bool,
     decoded: Decoded,
 }
@@ -84,25 +103,51 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn read(mut self, part: &Part<'_>, file: &[u8]) -> Decoded {
-        let is_first = self.unit.parts.first().is_some_and(|first| std::ptr::eq(first, part));
-        self.seeks_source = is_first && self.needs_names();
+    pub(super) fn read(
+        mut self,
+        part: &Part<'_>,
+        file: &[u8],
+        effort: Effort,
+        seeks_source: bool,
+    ) -> Decoded {
+        self.decoded.effort = effort;
+        self.seeks_source = seeks_source && self.needs_names();
         // Nearly every part is one image, and a file can have a million parts.
         self.decoded.images.reserve_exact(1);
         self.part(part, Context::default().inside(file));
-        self.decoded
+        if effort == Effort::Header {
+            self.decoded.problems.clear();
+        }
+        Decoded { effort, ..self.decoded }
+    }
+
+    /// How much is kept of each image.
+    fn depth(&self) -> Depth {
+        match self.decoded.effort {
+            Effort::Header => Depth::Targets,
+            Effort::Names => self.options.depth.min(Depth::Names),
+            Effort::Whole => self.options.depth,
+        }
     }
 
     fn needs_names(&self) -> bool {
-        self.options.depth >= Depth::Names
+        self.depth() >= Depth::Names
     }
 
-    fn is_extracted(&self, target: Target) -> bool {
-        self.options.sink.as_ref().is_some_and(|sink| sink.wants(target))
+    fn needs_every_byte(&self) -> bool {
+        self.options.verify && self.decoded.effort == Effort::Whole
     }
 
-    fn needs_every_byte(&self, target: Target) -> bool {
-        self.options.verify || self.options.depth == Depth::Bodies || self.is_extracted(target)
+    /// Whatever is kept of it, an image whose every byte is needed meets every check.
+    fn read_image<'b>(
+        &self,
+        bytes: &'b [u8],
+        kind: Kind,
+        label: Option<Target>,
+    ) -> Parsed<Option<Contents<'b>>> {
+        let depth = if self.needs_every_byte() { Depth::Bodies } else { self.depth() };
+        let thorough = self.needs_every_byte() || self.format == Format::Image;
+        image::read(bytes, kind, label, depth, thorough)
     }
 
     /// An unreadable part is still listed if its wrapper names a target, with unknown kernels.
@@ -207,7 +252,7 @@ impl<'a> Reader<'a> {
     ) -> Parsed<()> {
         contents.image.offset = context.offset_of(bytes);
         self.seek_source(contents.image.kind, bytes);
-        if self.options.resources {
+        if self.options.resources && self.needs_every_byte() {
             resources::attach(&mut contents, bytes)?;
         }
         if let Some(sink) =
@@ -252,11 +297,10 @@ impl<'a> Reader<'a> {
                 let foreign =
                     kernels.iter().zip(&ids).filter(|(kernel, _)| kernel.foreign_wavefront);
                 requires.foreign_wavefront = foreign.map(|(_, &id)| id).collect();
-                if self.options.depth == Depth::Bodies
-                    && kernels.iter().any(|kernel| kernel.body.is_some())
-                {
-                    image.bodies =
-                        kernels.iter().map(|kernel| kernel.body.unwrap_or_default()).collect();
+                if self.depth() == Depth::Bodies && kernels.iter().any(|it| it.body.is_some()) {
+                    image.bodies = kernels.iter().map(|it| it.body.unwrap_or_default()).collect();
+                    let hollow = kernels.iter().zip(&ids).filter(|(kernel, _)| may_be_stub(kernel));
+                    self.decoded.hollow.extend(hollow.map(|(_, &id)| id));
                 }
                 image.device_functions &= ids.is_empty();
                 image.kernels = Kernels::Known(ids);
@@ -266,6 +310,11 @@ impl<'a> Reader<'a> {
         self.decoded.images.push(image);
         Ok(())
     }
+}
+
+fn may_be_stub(kernel: &Kernel<'_>) -> bool {
+    kernel.body.is_some_and(|body| body.hollow.is_some())
+        && !kernel.name.ends_with(b"11EmptyKernelIvEEvv")
 }
 
 fn unnamed<'a>(target: Target, kind: Kind) -> Contents<'a> {

@@ -21,7 +21,7 @@ impl Reader<'_> {
                 .description
                 .as_ref()
                 .is_some_and(|description| !description.kernels.is_empty())
-            && !self.needs_every_byte(Target::Spir64);
+            && !self.needs_every_byte();
         let spirv = || unnamed(Target::Spir64, Kind::Spirv);
         match payload.stored {
             Stored::Plain(bytes) if is_described && bytes.starts_with(image::spirv::MAGIC) => {
@@ -33,7 +33,7 @@ impl Reader<'_> {
                 Some(label @ Target::Gfx(_))
                     if this.format == Format::Kpack
                         && !this.needs_names()
-                        && !this.needs_every_byte(label) =>
+                        && !this.needs_every_byte() =>
                 {
                     this.add(unnamed(label, Kind::CodeObject), packed.size, context)
                 }
@@ -50,8 +50,7 @@ impl Reader<'_> {
         // Any number of entries can point at the same bytes.
         self.decoder.expansion.charge(bytes.len() as u64)?;
         if let Some(kind) = image::kind_of(bytes) {
-            let thorough = self.options.verify || self.format == Format::Image;
-            let contents = image::read(bytes, kind, context.label, self.options.depth, thorough);
+            let contents = self.read_image(bytes, kind, context.label);
             let contents = contents.map_err(|error| error.within(kind))?;
             return contents.map_or(Ok(()), |contents| self.add_bytes(contents, bytes, context));
         }

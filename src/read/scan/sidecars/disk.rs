@@ -64,7 +64,7 @@ pub(super) fn spelled_beside(
 }
 
 /// Scans what the libraries on disk would read and the walk has not. Only kpack archives hold a
-/// library's own code; of the other files, the targets are enough.
+/// library's own code; of the other files, only the targets are kept.
 pub(super) fn read_beside(found: &Found, folders: &[String], options: &ScanOptions) -> Vec<Found> {
     let was_walked = |path: &PathBuf| {
         found.inventory.excluded.is_empty()
@@ -93,7 +93,8 @@ pub(super) fn read_beside(found: &Found, folders: &[String], options: &ScanOptio
 
 fn read(inputs: &[PathBuf], depth: Depth, options: &ScanOptions) -> Found {
     let (verify, limits, root) = (options.verify, options.limits.clone(), options.root.clone());
-    let options = ScanOptions { depth, verify, limits, root, ..ScanOptions::default() };
+    let only_for = options.only_for.clone();
+    let options = ScanOptions { depth, verify, only_for, limits, root, ..ScanOptions::default() };
     let (exclude, quota) = (Exclusions::new(&[], &[]), Quota::new(&options.limits));
     collect(Arguments::of(inputs), &options, &exclude, &quota)
 }

@@ -23,7 +23,7 @@ use super::collector::{Found, ScannedFile};
 use crate::inventory::{Format, HostKernels, Problem, Sidecar, SidecarKind};
 use crate::limits::Limits;
 pub(super) use need::{MARKS, Need};
-pub(super) use note::{Note, is_sidecar_file, wants_contents};
+pub(super) use note::{Note, is_for_others, is_sidecar_file, wants_contents};
 use places::Places;
 
 /// A sidecar, and the numbers of the scanned files that belong to it.

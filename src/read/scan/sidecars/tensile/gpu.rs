@@ -21,6 +21,12 @@ pub(super) fn lacks(folder: &Folder<'_>, gpu: AmdId) -> Vec<Lack> {
     let mut search = Search::new(folder, &gpu);
     search.matrix_products();
     search.other_operations();
+    // The GPU's name does not tell its revision, and an early one takes a strict folder if it can.
+    let strict = AmdId::parse(&format!("{}-strict", gpu.processor.as_str()));
+    let strict = strict.map(|it| AmdId { processor: it.processor, ..gpu });
+    if let Some(strict) = strict.filter(|it| !Search::new(folder, it).subfolder.is_empty()) {
+        search.lacks.extend(lacks(folder, strict));
+    }
     search.lacks
 }
 
@@ -60,6 +66,11 @@ impl<'a> Search<'a> {
         Self { folder, gpu: *gpu, processor, subfolder, lacks: Vec::new() }
     }
 
+    /// The folder of a strict revision may name its processor either way.
+    fn is_own(&self, id: AmdId) -> bool {
+        [self.gpu, names::without_revision(self.gpu)].iter().any(|it| it.processor == id.processor)
+    }
+
     fn matrix_products(&mut self) {
         let processor = self.processor;
         let (lazy, plain) =
@@ -79,7 +90,7 @@ impl<'a> Search<'a> {
                 self.part(part, ending);
             }
             // A GPU without logic of its own runs source kernels, which lie with the helpers.
-            let has_logic = index.processors.iter().any(|id| id.processor == self.gpu.processor);
+            let has_logic = index.processors.iter().any(|&id| self.is_own(id));
             if index.parts.is_empty() && (has_logic || !needs_helpers) {
                 self.code(&[(&plain, ".co")]);
             }
@@ -94,7 +105,7 @@ impl<'a> Search<'a> {
 
     fn part(&mut self, part: &str, ending: &str) {
         let named = names::target_in(part);
-        if named.is_some_and(|id| id.processor != self.gpu.processor) {
+        if named.is_some_and(|id| !self.is_own(id)) {
             return;
         }
         let mut languages = Languages::default();
@@ -145,7 +156,7 @@ impl<'a> Search<'a> {
         };
         self.subfolder = name[..name.rfind('/').map_or(0, |at| at + 1)].to_owned();
         for file in self.index(name, note).into_iter().flat_map(|index| &index.code_objects) {
-            if names::target_in(file).is_some_and(|id| id.processor == self.gpu.processor) {
+            if names::target_in(file).is_some_and(|id| self.is_own(id)) {
                 self.code(&[(file.trim_end_matches(".co"), ".co")]);
             }
         }
@@ -190,8 +201,7 @@ impl<'a> Search<'a> {
     fn flaw(&self, entry: &Entry<'_>) -> Option<Flaw> {
         let Some(binary) = entry.binary() else { return entry.flaw_as_code() };
         let runs = |code: AmdId| {
-            code.modes_agree(self.gpu)
-                && (code.processor == self.gpu.processor || code.is_generic_for(self.gpu))
+            code.modes_agree(self.gpu) && (self.is_own(code) || code.is_generic_for(self.gpu))
         };
         (!built_for(binary).any(runs)).then_some(Flaw::OtherTarget)
     }

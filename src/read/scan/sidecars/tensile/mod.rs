@@ -15,7 +15,9 @@ use crate::inventory::{Binary, Shortfall, Sidecar, SidecarKind};
 use crate::read::bundle::tensile::PART_PREFIX;
 use crate::read::scan::collector::ScannedFile;
 use crate::read::scan::paths;
-pub(super) use names::{HELPERS, folder_of, is_index, is_own_file, may_mix_languages};
+pub(super) use names::{
+    HELPERS, folder_of, is_index, is_own_file, may_mix_languages, target_in, without_revision,
+};
 
 /// AMD has named about sixty. Any past this count as absent.
 const MOST_PROCESSORS: usize = 256;
@@ -109,9 +111,10 @@ fn traces(files: &Listing<'_>) -> BTreeMap<AmdId, Traces> {
     for (path, entry) in files {
         let name = paths::file_name(path);
         let Some(id) = names::target_in(name) else { continue };
+        let in_folder = names::target_in(path[..path.len() - name.len()].trim_end_matches('/'));
+        let id = AmdId { processor: in_folder.unwrap_or(id).processor, ..id };
         let traces = processors.entry(AmdId { xnack: Mode::Any, ..id }).or_default();
         traces.has_logic |= has_shared_index || name.starts_with(PART_PREFIX);
-        let in_folder = names::target_in(path[..path.len() - name.len()].trim_end_matches('/'));
         let in_code = entry.binary().into_iter().flat_map(built_for);
         in_code.chain(in_folder).chain([id]).for_each(|id| traces.add_mode(id));
     }

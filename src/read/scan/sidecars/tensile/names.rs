@@ -38,9 +38,15 @@ pub(in crate::read::scan::sidecars) fn may_mix_languages(stem: &str) -> bool {
 }
 
 /// The processor and xnack mode in a name such as `Kernels.so-000-gfx90a-xnack-.hsaco`.
-pub(super) fn target_in(name: &str) -> Option<AmdId> {
+pub(in crate::read::scan::sidecars) fn target_in(name: &str) -> Option<AmdId> {
     let spelling = name[name.rfind("gfx")?..].split(['.', '_']).next()?;
     AmdId::parse(&spelling.replacen("-xnack", ":xnack", 1))
+}
+
+/// The processor that a strict one, such as `gfx1250-strict`, is an early revision of; or itself.
+pub(in crate::read::scan::sidecars) fn without_revision(id: AmdId) -> AmdId {
+    let name = id.processor.as_str();
+    AmdId { processor: AmdId::plain(name.strip_suffix("-strict").unwrap_or(name)).processor, ..id }
 }
 
 /// What a name adds for a mode.
