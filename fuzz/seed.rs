@@ -205,7 +205,7 @@ fn add_texts() {
     for pasted in files_under("testdata/machines".into()) {
         add("target_lists", fs::read(pasted).unwrap());
     }
-    for text in read("src/machine/tests.rs").split('"').skip(1).step_by(2) {
+    for text in read("src/read/machine/tests.rs").split('"').skip(1).step_by(2) {
         add("target_lists", text.replace("\\n", "\n"));
     }
     for list in read("src/arch/dialect/tests.rs").split('"').skip(1).step_by(2) {

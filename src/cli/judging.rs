@@ -181,21 +181,9 @@ pub(super) fn diff(diff: &Diff) -> Outcome {
     if is_stream && old.binaries.is_empty() && old.problems.is_empty() {
         return Err("the old side has no device code; a saved inventory must be a file".to_owned());
     }
-    refuse_unrecognised(&old)?;
     let new = saved_new.unwrap_or_else(|| scanner.scan(&[&diff.new], Depth::Bodies));
-    refuse_unrecognised(&new)?;
     let report = policy.diff(&old, &new);
     Ok(conclude(&diff.output, &diff.judging, scanner, &report, Some(&old), new))
-}
-
-/// A side that was not understood would compare as a build without device code.
-fn refuse_unrecognised(side: &Inventory) -> Result<(), String> {
-    match side.unrecognised.iter().find(|argument| side.inputs == [argument.as_str()]) {
-        Some(argument) => Err(format!(
-            "{argument} is neither a binary, a package nor a saved inventory, which starts with `{{`"
-        )),
-        None => Ok(()),
-    }
 }
 
 fn flags(judging: &Judging) -> Result<Flags, String> {

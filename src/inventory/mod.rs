@@ -64,7 +64,8 @@ pub struct Inventory {
     /// Everything that was published or installed among the inputs, with or without device code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) artifacts: Vec<Artifact>,
-    /// Files named like libraries that hold no bytes.
+    /// Files named like libraries that hold no bytes. Only in inventories that earlier releases
+    /// saved: a scan now lists these, and those below, as problems.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) empty_libraries: Vec<Vec<String>>,
     /// Arguments that are neither binary, package nor folder.

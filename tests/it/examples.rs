@@ -60,7 +60,11 @@ fn root() -> &'static Path {
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let docs = docs.filter(|path| path.extension() == Some("md".as_ref()));
-    docs.chain(["README.md", "testdata/README.md"].map(|page| root().join(page))).collect()
+    docs.chain(
+        ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md", "testdata/README.md"]
+            .map(|page| root().join(page)),
+    )
+    .collect()
 }
 
 /// The language and the text of each of a page's code blocks.
@@ -114,10 +118,10 @@ fn shell(project: &Project, line: &str) -> Output {
 }
 
 /// A `console` block with what its commands print now.
-fn replayed(block: &str) -> String {
-    let (project, mut text) = (furnished(), String::new());
+fn replayed(project: &Project, block: &str) -> String {
+    let mut text = String::new();
     for line in block.lines().filter_map(|line| line.strip_prefix("$ ")) {
-        let output = shell(&project, &format!("exec 2>&1; {line}"));
+        let output = shell(project, &format!("exec 2>&1; {line}"));
         text += &format!("$ {line}\n{}", String::from_utf8(output.stdout).unwrap());
         assert_ne!(output.status.code(), Some(2), "{text}");
     }
@@ -129,10 +133,13 @@ fn console_blocks_show_what_the_program_prints() {
     let (mut examples, mut stale) = (0, Vec::new());
     for path in pages() {
         let page = fs::read_to_string(&path).unwrap();
+        // Each step of the tutorial builds on the last.
+        let shared = path.ends_with("tutorial.md").then(furnished);
         let refresh = |piece: &str| match piece.strip_prefix("console\n") {
             Some(block) => {
                 examples += 1;
-                format!("console\n{}", replayed(block))
+                let own = std::cell::LazyCell::new(furnished);
+                format!("console\n{}", replayed(shared.as_ref().unwrap_or_else(|| &own), block))
             }
             None => piece.to_owned(),
         };

@@ -161,7 +161,12 @@ fn stubs(fixture: &str, gpu: &str) -> Vec<String> {
 
 #[test]
 fn stubs_are_reported_and_kernels_that_never_write_are_spared() {
-    let expected = ["assert [asserts]", "empty [returns]", "print [prints]", "trap [traps]"];
+    let expected = [
+        "assert [asserts,prints_then_asserts]",
+        "empty [breaks_within_bounds,returns]",
+        "print [prints]",
+        "trap [traps,works_then_breaks]",
+    ];
     for fixture in ["loaded/stubs.fatbin", "loaded/stubs-debug.fatbin"] {
         for gpu in ["sm_52", "A100"] {
             assert_eq!(stubs(fixture, gpu), expected, "{fixture} on {gpu}");

@@ -11,7 +11,7 @@ use crate::arch::Target;
 use crate::inventory::{ArtifactId, ArtifactKind, Inventory, Problem};
 use crate::judge::kind::Level;
 use crate::judge::rules::Violation;
-use crate::judge::support::{Coverage, Support, artifact_name};
+use crate::judge::support::{Coverage, artifact_name};
 
 /// The outcome of a check or diff.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -121,7 +121,6 @@ impl Listing {
     /// What belongs on standard error beside `format`, which has no place for it or buries it.
     pub(crate) fn remarks_beside(&self, format: Format) -> Vec<Problem> {
         let mut remarks = self.inventory.notes.clone();
-        remarks.extend(remarks::passed_over(&self.inventory));
         remarks.extend((format == Format::Uri).then(|| uris::remark(&self.inventory)).flatten());
         if matches!(format, Format::Tsv | Format::Markdown | Format::Uri) {
             let excluded = self.inventory.excluded.iter().cloned();

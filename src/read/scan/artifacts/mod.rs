@@ -58,8 +58,7 @@ pub(super) fn assign(found: &mut Found, arguments: &[String], inputs: usize) {
     let with_files: HashSet<_> = unclaimed.map(|(file, _)| file.argument).collect();
     let with_claims: HashSet<_> = claims.iter().map(|claim| claim.argument).collect();
     let aliases = found.aliases.iter().filter(|(alias, _)| alias.len() == 1);
-    let passed: HashSet<_> =
-        aliases.map(|(alias, _)| &alias[0]).chain(&found.inventory.unrecognised).collect();
+    let passed: HashSet<_> = aliases.map(|(alias, _)| &alias[0]).collect();
     for (argument, name) in arguments.iter().enumerate() {
         if with_files.contains(&argument)
             || !(with_claims.contains(&argument) || passed.contains(name))
