@@ -7,7 +7,7 @@ use clap::{Args, ValueHint};
 
 use super::output::{FINDINGS, Output, abandon, mention, prepare, publish};
 use super::scanner::{Reading, Scanner};
-use super::{Outcome, Status, machine, values};
+use super::{Outcome, Status, machine, policy_file, values};
 use crate::inventory::{Depth, Inventory, saved::saved_inventory};
 use crate::judge::check::{Report, Rule};
 use crate::judge::policy::{Flags, Policy};
@@ -116,7 +116,7 @@ impl Judging {
 
 pub(super) fn check(check: &Check) -> Outcome {
     prepare(&check.output, &check.judging.inputs(&check.paths))?;
-    let policy = Policy::load(&Flags {
+    let policy = policy_file::load(&Flags {
         expect: check.expect.clone(),
         build_dir: check.build_dir.clone(),
         cmake_cache: check.cmake_cache.clone(),
@@ -164,7 +164,7 @@ fn init_command(check: &Check, policy: &Policy) -> String {
 pub(super) fn diff(diff: &Diff) -> Outcome {
     let sides = [diff.old.clone(), diff.new.clone()];
     prepare(&diff.output, &diff.judging.inputs(&sides))?;
-    let policy = Policy::load(&flags(&diff.judging)?)?;
+    let policy = policy_file::load(&flags(&diff.judging)?)?;
     let mut scanner = Scanner::new(&diff.reading);
     scanner.options.exclude.extend(policy.exclude());
     scanner.options.dependencies = policy.dependencies();

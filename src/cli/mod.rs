@@ -11,6 +11,7 @@ mod machine;
 mod manual;
 mod neighbours;
 mod output;
+pub(crate) mod policy_file;
 mod report_file;
 mod scanner;
 mod values;

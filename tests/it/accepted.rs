@@ -16,7 +16,7 @@ fn verdict(accepted: &str, lacking: &[(&str, &str)]) -> Verdict {
         let kernels = [names.binary_search(&kernel).unwrap()];
         let image = |target| {
             json!({"vendor": "nvidia", "target": target, "kind": "cubin", "role": "main",
-                   "stored_bytes": 1, "bytes": 1, "kernels": kernels})
+                   "stored_bytes": 1, "bytes": 1, "kernels": kernels, "bodies": [null]})
         };
         json!({"source": source, "images": targets.iter().map(image).collect::<Vec<_>>()})
     };
@@ -25,7 +25,7 @@ fn verdict(accepted: &str, lacking: &[(&str, &str)]) -> Verdict {
     let binary =
         json!({"path": ["libx.so"], "format": "library", "kernels": names, "units": units});
     let inventory: Inventory =
-        serde_json::from_value(json!({"schema": 1, "binaries": [binary], "problems": []})).unwrap();
+        serde_json::from_value(json!({"schema": 1, "depth": "bodies", "host_facts": true, "binaries": [binary], "problems": []})).unwrap();
     let head = "gpus = 'A100, H100'\n[[accepted-gap]]\npath = 'libx.so'\n";
     Policy::from_toml(&format!("{head}{accepted}")).unwrap().check(&inventory).verdict()
 }
@@ -113,4 +113,54 @@ fn init_promises_the_gpus_that_it_is_given() {
     let text = project.copy("cuda/healthy.so", "lib.so").run("init lib.so --gpu T4,H100").stdout;
     assert!(text.contains(r#"gpus = ["T4", "H100"]"#) && text.contains("REVIEW"), "{text}");
     project.write("fatscope.toml", text).assert_finds("check lib.so", &[]);
+}
+
+#[test]
+fn a_triple_stands_for_its_targets_in_every_table() {
+    let project = Project::new();
+    project.copy(SHORT, "app");
+    for exception in [
+        "[gaps.app]\nTARGETS = 1",
+        "[[accepted-gap]]\npath = 'app'\ntargets = 'TARGETS'\nkernels = 'second'",
+        "[[waiver]]\nrule = 'partial-target'\ntargets = 'TARGETS'\nreason = 'x'",
+    ] {
+        for (targets, status) in [("nvptx64", 0), ("Hopper", 0), ("amdgcn", 1), ("Ampere", 1)] {
+            let policy = format!("gpus = 'H100'\n{}", exception.replace("TARGETS", targets));
+            assert_eq!(
+                project.write("fatscope.toml", &policy).run("check app").status,
+                status,
+                "{policy}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_launcher_is_accepted_for_some_of_its_kernels_and_never_for_a_whole_gpu() {
+    let (blur, sharpen) =
+        (("a.cu", "_Z6launchI3ForI4BlurEEvT_"), ("a.cu", "_Z6launchI3ForI7SharpenEEvT_"));
+    for name in ["launch<For<Blur>>", "1 of launch"] {
+        let accepted = format!("targets = 'H100'\nkernels = '{name}'");
+        assert_eq!(verdict(&accepted, &[blur]), Verdict::Pass);
+        assert_eq!(verdict(&accepted, &[blur, sharpen]), Verdict::Fail);
+    }
+    let project = Project::new();
+    let policy = "gpus = 'T4'\n[[accepted-gap]]\npath = '*'\ntargets = 'T4'\nkernels = '*'";
+    project.copy(SHORT, "app").write("fatscope.toml", policy);
+    project.assert_finds("check app", &["error missing-target sm_75"]);
+}
+
+#[test]
+fn diff_honours_accepted_gaps_for_the_gpus_that_they_name_or_that_nobody_was_promised() {
+    let project = Project::new();
+    project.copy("hip/healthy.so", "old/hip.so").copy("hip/odd-unit.so", "new/hip.so");
+    project.copy("cuda/healthy.so", "old/cuda.so").copy("cuda/ptx-compute_90.so", "new/cuda.so");
+    let status =
+        |command: &str, policy: &str| project.write("fatscope.toml", policy).run(command).status;
+    let named = "[[accepted-gap]]\npath = 'hip.so'\ntargets = 'gfx1100'\nkernels = 'add_one'";
+    let hip = "diff old/hip.so new/hip.so";
+    assert_eq!((status(hip, named), status(hip, &named.replace("add_one", "fill"))), (0, 1));
+    let (cuda, whole) = ("diff old/cuda.so new/cuda.so", "[gaps.'cuda.so']\nsm_80 = 'all'");
+    assert_eq!(status(cuda, &format!("gpus = 'A100, H100'\n{whole}")), 0);
+    assert_eq!(status(cuda, &format!("gpus = 'A100, L4'\n{whole}")), 1);
 }

@@ -27,3 +27,14 @@ fn check_takes_this_machines_gpus_and_driver() {
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(text.contains("needs driver 580 or newer for H100"), "{text}");
 }
+
+#[test]
+fn a_floor_covers_the_gpus_that_the_files_platform_can_have() {
+    let floor = |file| run(&["check", file, "--gpu", "sm_80..sm_90"]).stdout;
+    let x86 = floor("cuda/healthy.so");
+    assert!(x86.starts_with("sm_80..sm_90 covers sm_80, sm_86, sm_89, sm_90\n"), "{x86}");
+    assert!(!x86.contains("sm_87") && x86.contains("pass"), "{x86}");
+    assert!(floor("cuda/aarch64/healthy.so").contains("covers sm_80, sm_86, sm_87, sm_89, sm_90"));
+    assert_eq!(run(&["check", "cuda/healthy.so", "--gpu", "7.5+"]).status, 1);
+    assert_ne!(run(&["check", "cuda/healthy.so", "--gpu", "sm_87..sm_87"]).status, 0);
+}

@@ -1,6 +1,14 @@
 //! `init`, and the gaps that it pins.
 
+mod matrix;
+mod removals;
+mod tightening;
+
 use crate::support::{Project, compiled_fixtures, testdata};
+
+fn policy_of(project: &Project) -> String {
+    std::fs::read_to_string(project.path().join("fatscope.toml")).unwrap()
+}
 
 fn initialised(files: &[(&str, &str)]) -> Project {
     let project = Project::new();
@@ -9,7 +17,8 @@ fn initialised(files: &[(&str, &str)]) -> Project {
     }
     let run = project.run("init old");
     assert_eq!(run.status, 0, "{}", run.stderr);
-    project.write("fatscope.toml", run.stdout).assert_finds("check old", &[]);
+    let check = project.write("fatscope.toml", run.stdout).run("check old");
+    assert!(check.status == 0 && !check.stdout.contains("stale-waiver"), "{}", check.stdout);
     project
 }
 
@@ -54,7 +63,7 @@ fn a_lost_gpu_a_new_gap_and_lost_ptx_fail() {
 #[test]
 fn a_gap_may_shrink_but_hides_no_kernel_that_is_asked_for() {
     let project = initialised(&[("driver/one_unit_lacks_sm90", "app")]);
-    let policy = std::fs::read_to_string(project.path().join("fatscope.toml")).unwrap();
+    let policy = policy_of(&project);
     assert!(policy.contains(r#".cu" = ["second"]"#) && policy.contains("REVIEW"), "{policy}");
     project.copy("driver/healthy", "fixed").assert_finds("check fixed", &[]);
     project.assert_finds("check old --gpu H100 --kernel '*'", &["error partial-target sm_90"]);
@@ -93,4 +102,20 @@ fn gaps_follow_their_library_into_the_next_release() {
 fn odd_file_names_stay_text() {
     let name = "a\"\n[rules] {*,\\ é\u{1b}.so";
     initialised(&[("driver/healthy", "b.so"), ("driver/one_unit_lacks_sm90", name)]);
+}
+
+#[test]
+fn the_command_that_ends_a_first_report_accepts_its_gaps_with_their_hints() {
+    for promise in ["--gpu A100,H100 --driver 580", "--expect '80-real;90-real'", "--gpu '>=8.0'"] {
+        let project = Project::new();
+        project.copy("cuda/one-unit-from-sm_90.a", "libx.a");
+        let first = project.run(&format!("check libx.a {promise}"));
+        let command =
+            first.stdout.lines().find_map(|line| line.trim().strip_prefix("fatscope init"));
+        let command =
+            command.and_then(|it| it.strip_suffix(" > fatscope.toml")).expect(&first.stdout);
+        let text = project.run(&format!("init {command}")).stdout;
+        assert!(text.contains("reason = \"built for every GPU from a later one on\""), "{text}");
+        assert_eq!(project.write("fatscope.toml", text).run("check libx.a").status, 0);
+    }
 }

@@ -2,7 +2,7 @@
 
 use fatscope::{Depth, Policy, ScanOptions, Verdict, scan};
 
-use crate::support::{Project, testdata};
+use crate::support::{Project, fatscope, testdata};
 
 const NO_SM_90: &str = "error partial-target sm_90";
 
@@ -46,8 +46,33 @@ fn pyproject_is_read_only_for_our_table() {
     project.assert_finds("check good.so", &["error missing-target sm_75"]);
     project.write("pyproject.toml", "[tool.fatscope]\n[[budget]]\nmax = 1\n");
     assert!(project.run("check good.so").stderr.contains("tool.fatscope.budget"));
-    project.write("fatscope.toml", "gpus = 'A100'");
-    project.assert_finds("check good.so", &[]);
+}
+
+#[test]
+fn two_policies_in_one_folder_are_refused() {
+    let project = project("gpus = 'A100'");
+    project.write("pyproject.toml", "[project]\ndependencies = ['fatscope']\n");
+    project.assert_finds("check dist", &[]);
+    let run = project.write("pyproject.toml", "[tool.fatscope]\ngpus = 'T4'\n").run("check dist");
+    assert!(run.status == 2 && run.stderr.contains("fatscope.toml and pyproject.toml both"));
+    project.assert_finds("check dist --policy fatscope.toml", &[]);
+}
+
+#[test]
+fn a_policy_is_found_from_below_up_to_the_root_of_a_repository() {
+    let policy = "gpus = 'H100'\ndependencies = 'deps'\n[gaps.'dist/bad.so']\nsm_90 = 1\n";
+    let project = project(policy);
+    project.copy("cuda/host-only.so", "deps/libc.so").write("dist/pyproject.toml", "[project]\n");
+    let check = |gpu: &str| {
+        let mut command = fatscope();
+        command.current_dir(project.path().join("dist")).args(["check", "."]);
+        project.write("fatscope.toml", policy.replace("H100", gpu));
+        let output = command.output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap().contains("in .."))
+    };
+    assert_eq!((check("H100"), check("T4")), ((0, true), (1, true)));
+    project.write("dist/.git", "gitdir: elsewhere");
+    assert!(!check("T4").1);
 }
 
 #[test]
@@ -97,7 +122,9 @@ fn an_override_narrows_its_paths_but_not_what_only_a_flag_asks() {
     project.assert_finds("check dist", &[]);
     project.assert_finds("check dist --gpu H100,L4", &[]);
     project.assert_finds("check dist --gpu T4", &["error missing-target sm_75"; 2]);
-    project.assert_finds("check dist/good.so", &["warning stale-waiver"]);
+    project.assert_finds("check dist/good.so", &["error stale-waiver"]);
+    project.write("fatscope.toml", "[[override]]\npath = 'bad.*'\ngpus = 'A100'\n");
+    project.assert_finds("check dist --gpu H100", &[NO_SM_90]);
 }
 
 #[test]
@@ -113,14 +140,12 @@ fn levels_come_from_flags_then_overrides_then_the_top() {
 }
 
 #[test]
-fn hollow_kernels_are_looked_for_only_on_request() {
+fn a_stub_is_a_gap_that_a_policy_can_accept() {
     let project = Project::new();
-    project.copy("driver/body_traps", "app").assert_finds("check app --gpu H100", &[]);
-    project.assert_finds("check app --gpu H100 --verify", &["warning hollow-kernel sm_90"]);
-    project
-        .assert_finds("check app --gpu H100 --deny hollow-kernel", &["error hollow-kernel sm_90"]);
-    project.write("fatscope.toml", "[[override]]\npath = 'app'\nrules.hollow-kernel = 'error'");
-    project.assert_finds("check app --gpu H100", &["error hollow-kernel sm_90"]);
+    project.copy("driver/body_traps", "app").write("fatscope.toml", "gpus = 'H100'\n");
+    project.assert_finds("check app", &["error hollow-kernel sm_90"]);
+    assert_eq!(project.run("init --update app").status, 0);
+    project.assert_finds("check app", &[]);
 }
 
 #[test]
@@ -200,7 +225,9 @@ fn budgets_sum_the_stored_bytes_of_what_they_match() {
     with(format!("max = {}", 2 * bytes - 1)).assert_finds("check d", &["error size-budget sm_90"]);
     with(format!("max = {bytes}\npath = 'a.so'")).assert_finds("check d", &[]);
     with("max = '0.5 KiB'".into()).assert_finds("check d", &["error size-budget sm_90"]);
-    with("max = '1mb'\npath = 'c.so'".into()).assert_finds("check d", &["warning stale-waiver"]);
+    with("max = '1mb'\npath = 'c.so'".into()).assert_finds("check d", &["error stale-waiver"]);
+    project.write("fatscope.toml", "[[budget]]\ntargets = 'sm_70'\nmax = 1");
+    project.assert_finds("check d", &["error stale-waiver"]);
 }
 
 #[test]

@@ -75,9 +75,10 @@ const CODE_NAMES: &[(&str, &str)] = &[
     ("intel_gpu_bmg_g31", "battlemageg31"),
     ("intel_gpu_lnl_m", "lunarlake coreultra200v"),
     ("intel_gpu_wcl", "wildcatlake"),
+    ("intel_gpu_cri", "crescentisland"),
 ];
 
-/// Source: the `device_ids_configs` headers of intel/compute-runtime.
+/// Source: the `device_ids_configs` headers of intel/compute-runtime, and Linux's `pciids.h`.
 const INTEL_DEVICES: &[(&str, &str)] = &[
     ("tgllp", "9a40 9a49 9a59 9a60 9a68 9a70 9a78"),
     ("rkl", "4c80 4c8a 4c8b 4c8c 4c90 4c9a"),
@@ -103,7 +104,7 @@ const INTEL_DEVICES: &[(&str, &str)] = &[
     ("nvl_s", "d740 d743 d744"),
     ("nvl_u", "d741 d742 d745"),
     ("nvl_p", "d74a d74b d750 d751 d752 d753 d754 d755 d756 d757 d75f"),
-    ("cri", "674c 674d 674e 674f 6750"),
+    ("cri", "674c 674d 674e 674f 6750 6751 6752 6753 6754 6755 6756"),
 ];
 
 /// The architecture of the chip that a name's model begins with, and what follows its code name.

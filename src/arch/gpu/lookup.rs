@@ -133,7 +133,7 @@ fn narrow(products: &mut Vec<&Product>, passes: impl Fn(&Product) -> bool) {
 
 impl From<&Product> for Gpu {
     fn from(product: &Product) -> Self {
-        Self { name: product.title.clone(), arch: product.arch }
+        Self { name: product.title.clone(), arch: product.arch, group: None }
     }
 }
 

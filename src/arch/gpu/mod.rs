@@ -1,6 +1,7 @@
 //! GPUs, by architecture or product name.
 
 mod chips;
+mod group;
 mod hint;
 mod lookup;
 mod name;
@@ -22,10 +23,12 @@ pub(crate) struct Gpu {
     pub(crate) name: String,
     /// `Sm` without a suffix, `Gfx` or `IntelGpu`.
     pub(crate) arch: Target,
+    /// The floor, range or generation that named it, as that was typed.
+    pub(crate) group: Option<String>,
 }
 
 impl Gpu {
-    /// Reads a list such as `A100,RTX 5090,gfx1100,pvc`. An empty one is an error.
+    /// Reads a list such as `A100,RTX 5090,sm_100+,RDNA3,pvc`. An empty one is an error.
     pub(crate) fn parse_list(text: &str) -> Result<Vec<Self>, String> {
         let mut gpus = Vec::new();
         // lspci's name for AMD holds a comma.
@@ -45,12 +48,21 @@ impl Gpu {
 
     /// Spaces may lie within a name, or between names.
     fn parse_words(text: &str) -> Result<Vec<Self>, String> {
-        let refusal = match Self::parse(text) {
-            Ok(gpu) => return Ok(vec![gpu]),
-            Err(refusal) => refusal,
-        };
-        let words: Result<_, _> = text.split_whitespace().map(Self::parse).collect();
-        words.map_err(|_| refusal)
+        Self::parse_item(text).or_else(|refusal| {
+            let words: Result<Vec<_>, _> = text.split_whitespace().map(Self::parse_item).collect();
+            words.map(|words| words.concat()).map_err(|_| refusal)
+        })
+    }
+
+    fn parse_item(text: &str) -> Result<Vec<Self>, String> {
+        let Some(members) = group::parse(text) else { return Ok(vec![Self::parse(text)?]) };
+        let member = |arch| Self { group: Some(text.to_owned()), ..Self::of(arch) };
+        Ok(members?.into_iter().map(member).collect())
+    }
+
+    /// What a list calls it: its group, or its own name.
+    pub(crate) fn as_listed(&self) -> &str {
+        self.group.as_deref().unwrap_or(&self.name)
     }
 
     /// Reads one architecture or product name.
@@ -77,7 +89,7 @@ impl Gpu {
     }
 
     pub(crate) fn of(arch: Target) -> Self {
-        Self { name: arch.to_string(), arch }
+        Self { name: arch.to_string(), arch, group: None }
     }
 
     /// The GPU that an image was built for; `None` if its target names no single one.
@@ -131,11 +143,12 @@ fn architecture(text: &str) -> Option<Target> {
     if text.starts_with("gfx") {
         return AmdId::parse(text).filter(|id| !id.is_generic()).map(Target::Gfx);
     }
-    let number = if let Some(arch) = text.strip_prefix("sm") {
-        NvArch::parse(arch.trim_start_matches(['_', '-', ' '])).map(|arch| arch.number)
-    } else if let Some((major, minor)) = text.split_once('.').filter(|(_, minor)| minor.len() == 1)
-    {
+    let after_sm = text.strip_prefix("sm").map(|it| it.trim_start_matches(['_', '-', ' ']));
+    let dotted = after_sm.unwrap_or(text).split_once('.').filter(|(_, minor)| minor.len() == 1);
+    let number = if let Some((major, minor)) = dotted {
         format!("{major}{minor}").parse().ok()
+    } else if let Some(arch) = after_sm {
+        NvArch::parse(arch).map(|arch| arch.number)
     } else {
         // Any other bare number is more likely a product, as 4090 is.
         text.parse().ok().filter(|number| NVIDIA_ARCHITECTURES.contains(number))

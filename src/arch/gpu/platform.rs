@@ -67,6 +67,15 @@ impl Gpu {
             || GRACE_PRODUCTS.contains(&self.name.as_str())
     }
 
+    /// Leaves out the GPUs that only a group named, and that only Arm hosts have. A group of nothing
+    /// else stays, since it must be answered for.
+    pub(crate) fn without_implied_arm(gpus: &[Self]) -> Vec<Self> {
+        let has_others =
+            |gpu: &Self| gpus.iter().any(|it| it.group == gpu.group && !it.is_arm_only());
+        let is_implied = |gpu: &&Self| gpu.group.is_some() && gpu.is_arm_only() && has_others(gpu);
+        gpus.iter().filter(|gpu| !is_implied(gpu)).cloned().collect()
+    }
+
     /// Whether it is a processor's own graphics, in a machine that may have a card as well.
     pub(crate) fn is_integrated(&self) -> bool {
         if let Target::IntelGpu(ip) = self.arch {

@@ -1,5 +1,6 @@
 //! The table of products, read on first use.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use super::Gpu;
@@ -53,6 +54,11 @@ static EXAMPLES: LazyLock<Vec<(&str, Target)>> = LazyLock::new(|| {
 });
 
 impl Gpu {
+    /// The architectures that some product has: by vendor, oldest first.
+    pub(crate) fn sold() -> impl Iterator<Item = Self> {
+        BTreeSet::from_iter(PRODUCTS.iter().map(|product| product.arch)).into_iter().map(Self::of)
+    }
+
     /// Up to three well-known products of its architecture.
     pub(crate) fn examples(&self) -> Vec<&'static str> {
         EXAMPLES.iter().filter(|(_, arch)| *arch == self.arch).map(|&(name, _)| name).collect()

@@ -53,6 +53,9 @@ fn names_are_read_as_tools_print_them() {
         ("AMD Radeon RX 7700S", "gfx1102"),
         ("AMD Radeon RX 6750 GRE 10GB", "gfx1032"),
         ("MI455X", "gfx1250"),
+        ("AMD Instinct MI450", "gfx1250"),
+        ("Crescent Island", "intel_gpu_cri"),
+        ("Intel(R) Graphics [0x6756]", "intel_gpu_cri"),
         ("780M", "gfx1103"),
         ("amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-", "gfx90a:sramecc+:xnack-"),
         ("Advanced Micro Devices, Inc. [AMD/ATI] Navi 31 [Radeon RX 7900 XT/7900M]", "gfx1100"),
@@ -64,6 +67,41 @@ fn names_are_read_as_tools_print_them() {
         ("Alder Lake-P GT2 [Iris Xe Graphics]", "intel_gpu_adl_p"),
     ] {
         assert_eq!(architectures(name), arch, "{name}");
+    }
+}
+
+#[test]
+fn a_floor_reads_the_same_however_it_is_typed() {
+    let floors = ">=9.0|>= sm_90|≥90|9.0+|SM90+|H100+|>=NVIDIA H200|Hopper+|sm_90..|SM 9.0 or later|\
+                  Hopper and newer|compute capability >= 9.0|Compute Capability 9.0 or higher|sm>=90";
+    for floor in floors.split('|') {
+        let expected = "sm_90 sm_100 sm_103 sm_107 sm_110 sm_120 sm_121";
+        assert_eq!(architectures(floor), expected, "{floor}");
+    }
+    assert_eq!(architectures("sm_150+"), "sm_150");
+    assert_eq!(architectures("MI300X+ gfx1153+"), "gfx942 gfx950 gfx1250 gfx1153 gfx1200 gfx1201");
+}
+
+#[test]
+fn a_range_and_a_generation_name_each_of_their_gpus() {
+    for range in
+        "sm_80..sm_90|8.0 .. 9.0|80..=90|8.0-9.0|sm_80–sm_90|A100 to H100|Ampere..Hopper".split('|')
+    {
+        assert_eq!(architectures(range), "sm_80 sm_86 sm_87 sm_89 sm_90", "{range}");
+    }
+    assert_eq!(architectures("turing, NVIDIA Ada Lovelace; Hopper GPUs"), "sm_75 sm_89 sm_90");
+    assert_eq!(architectures("AMD RDNA 3"), "gfx1100 gfx1101 gfx1102 gfx1103");
+    assert_eq!(architectures("CDNA"), "gfx908 gfx90a gfx942 gfx950 gfx1250");
+    assert_eq!(architectures("gfx906..gfx942"), "gfx906 gfx908 gfx90a gfx90c gfx942");
+    for (list, cause) in [
+        ("sm_90..sm_80", "from an older GPU"),
+        ("sm_80..gfx942", "of its vendor"),
+        (">7.5", "write a floor as"),
+        (">=7.5,<12.0", "a range as"),
+        (">=toaster", "not a known GPU"),
+        ("RDNA9", "not a known GPU"),
+    ] {
+        assert!(refusal(list).contains(cause), "{}", refusal(list));
     }
 }
 

@@ -1,8 +1,10 @@
-//! Reads size budgets.
+//! Size budgets.
 
+use super::builds::with_code;
 use super::file::{each, read_paths};
 use super::source::Node;
 use crate::arch::{Selector, dialect};
+use crate::inventory::{ArtifactId, Inventory};
 use crate::judge::rules::{Budget, Measure};
 
 const UNITS: [(&str, u64); 7] = [
@@ -32,7 +34,29 @@ pub(super) fn read(table: Node) -> Result<Budget, String> {
         targets: targets.into_iter().flatten().map(Selector).collect(),
         max: max.read(parse_size)?,
         line: max.line(),
+        artifacts: None,
     })
+}
+
+/// The first glob or target of a budget that matches nothing in the artifacts that it is for.
+pub(super) fn idle_part(
+    budget: &Budget,
+    inventory: &Inventory,
+    is_for: impl Fn(Option<ArtifactId>) -> bool,
+) -> Option<String> {
+    let binaries: Vec<_> = with_code(inventory).filter(|it| is_for(it.artifact)).collect();
+    let artifacts = (0..).map(ArtifactId).zip(&inventory.artifacts);
+    let packages =
+        artifacts.filter(|it| matches!(budget.measure, Measure::Package) && is_for(Some(it.0)));
+    let paths: Vec<_> =
+        binaries.iter().map(|it| &it.path).chain(packages.map(|it| &it.1.path)).collect();
+    let glob =
+        budget.paths.globs().iter().find(|glob| !paths.iter().any(|it| glob.matches_path(it)));
+    let mut images =
+        binaries.iter().filter(|it| budget.paths.matches(&it.path)).flat_map(|it| it.images());
+    let has_none = !images.any(|it| Selector::any_covers(&budget.targets, it.target));
+    let target = budget.targets.first().filter(|_| has_none).map(|it| it.0.to_string());
+    glob.map(|glob| glob.as_str().to_owned()).or(target)
 }
 
 fn parse_measure(text: &str) -> Result<Measure, String> {

@@ -2,119 +2,98 @@
 
 use std::path::{Path, PathBuf};
 
-use super::accepted::AcceptedGap;
-use super::gap::Gap;
+use super::builds::{Build, Package};
+use super::exception::Exception;
+use super::required::Required;
 use super::scope::{Override, Scope};
 use super::source::{Node, Source};
-use super::waiver::Waiver;
 use super::{budget, near_miss};
-use crate::judge::rules::Demands;
+use crate::judge::rules::Budget;
 use crate::pattern::{PathIndex, Paths, Pattern};
-use crate::text_file::read_text;
 
 const SCHEMA: u32 = 1;
-pub(super) const MAX_BYTES: u64 = 16 << 20;
-const OWN_FILE: &str = "fatscope.toml";
-const PYPROJECT: &str = "pyproject.toml";
+pub(crate) const OWN_FILE: &str = "fatscope.toml";
+pub(crate) const PYPROJECT: &str = "pyproject.toml";
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct PolicyFile {
+pub(crate) struct PolicyFile {
     /// Empty if there is no file.
     pub(super) name: String,
+    pub(super) text: String,
+    /// The working directory, from the file's folder, if it lies below that.
+    pub(super) below: String,
+    /// The package that a policy without builds was written for.
+    pub(super) package: Package,
     pub(super) scope: Scope,
     pub(super) exclude: Vec<Pattern>,
     pub(super) dependencies: Vec<PathBuf>,
-    pub(super) demands: Demands,
+    pub(super) builds: Vec<Build>,
+    /// These four have the top level's entries, then those of each build.
+    pub(super) budgets: Vec<(Option<usize>, Budget)>,
+    pub(super) required: Vec<Required>,
     pub(super) overrides: Vec<Override>,
-    pub(super) gaps: Vec<Gap>,
-    pub(super) accepted: Vec<AcceptedGap>,
-    pub(super) waivers: Vec<Waiver>,
+    pub(super) exceptions: Vec<Exception>,
 }
 
 /// For each list of a policy, the entries that may concern a path.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Indexes {
     pub(super) overrides: PathIndex,
-    pub(super) gaps: PathIndex,
-    pub(super) accepted: PathIndex,
-    pub(super) waivers: PathIndex,
+    pub(super) exceptions: PathIndex,
 }
 
 impl PolicyFile {
     pub(super) fn indexes(&self) -> Indexes {
         Indexes {
             overrides: PathIndex::new(self.overrides.iter().map(|it| it.paths.globs())),
-            gaps: PathIndex::new(self.gaps.iter().map(|it| std::slice::from_ref(&it.path))),
-            accepted: PathIndex::new(self.accepted.iter().map(|it| std::slice::from_ref(&it.path))),
-            waivers: PathIndex::new(self.waivers.iter().map(|it| it.paths.globs())),
+            exceptions: PathIndex::new(self.exceptions.iter().map(|it| it.paths.globs())),
         }
     }
 
-    pub(super) fn open(path: &Path) -> Result<Self, String> {
-        let name = path.display().to_string();
-        let text = read_text(path, MAX_BYTES)?;
-        // A failed `init > fatscope.toml` leaves this behind.
-        if text.trim().is_empty() {
-            return Err(format!("{name} is empty; write it with `fatscope init`, or remove it"));
-        }
-        Self::parse(&name, &text)?.ok_or_else(|| format!("{name} has no [tool.fatscope] table"))
-    }
-
-    /// The policy of the working directory, if it has one.
-    pub(super) fn find() -> Result<Self, String> {
-        // A dangling link is an error to report, not an absent policy.
-        let exists = |name| Path::new(name).symlink_metadata().is_ok();
-        if exists(OWN_FILE) {
-            return Self::open(Path::new(OWN_FILE));
-        }
-        if exists(PYPROJECT) {
-            let text = read_text(Path::new(PYPROJECT), MAX_BYTES)?;
-            // Another tool's syntax error is none of our business.
-            if near_miss::may_mean_us(&text)
-                && let Some(policy) = Self::parse(PYPROJECT, &text)?
-            {
-                return Ok(policy);
-            }
-        }
-        near_miss::refuse_files(OWN_FILE).map(|()| Self::default())
+    /// What the top level says, with a build laid over it.
+    pub(super) fn scope_of(&self, build: Option<usize>) -> Scope {
+        let mut scope = self.scope.clone();
+        build.iter().for_each(|&at| scope.overlay(&self.builds[at].scope));
+        scope
     }
 
     /// `None` for a `pyproject.toml` without our table.
-    pub(super) fn parse(name: &str, text: &str) -> Result<Option<Self>, String> {
-        let source = Source::new(name, text.trim_start_matches('\u{feff}'));
+    pub(crate) fn parse(name: &str, text: &str, below: &str) -> Result<Option<Self>, String> {
+        let source = Source::new(name, text.trim_start_matches('\u{feff}'), below);
+        let new = || Self {
+            name: name.into(),
+            text: text.into(),
+            below: below.into(),
+            ..Self::default()
+        };
         let document = source.parse()?;
         let root = Node::root(&source, &document);
         let is_pyproject = Path::new(name).ends_with(PYPROJECT);
         match root.get("tool").and_then(|tools| tools.get("fatscope")) {
             Some(table) => {
                 // `[[waiver]]` pasted without its prefix would otherwise be lost.
-                let own = |key: &&str| Scope::KEYS.contains(key) || Self::KEYS.contains(key);
+                let own = |key: &&str| {
+                    [&Scope::KEYS[..], &Self::KEYS, &Self::LISTS].concat().contains(key)
+                };
                 match root.entries()?.into_iter().find(|entry| own(&entry.key)) {
                     Some(stray) => Err(stray.error(format!(
                         "`{0}` belongs under [tool.fatscope], as `tool.fatscope.{0}`",
                         stray.key
                     ))),
-                    None => Self::read(name, table).map(Some),
+                    None => new().read(table).map(Some),
                 }
             }
             None if is_pyproject => near_miss::refuse_tables(root).map(|()| None),
-            None => Self::read(name, root).map(Some),
+            None => new().read(root).map(Some),
         }
     }
 
-    const KEYS: [&str; 9] = [
-        "schema",
-        "exclude",
-        "dependencies",
-        "required-binaries",
-        "override",
-        "budget",
-        "gaps",
-        "accepted-gap",
-        "waiver",
-    ];
+    const KEYS: [&str; 4] = ["schema", "exclude", "dependencies", "build"];
+    /// A build may have these too.
+    pub(super) const LISTS: [&str; 6] =
+        ["required-binaries", "override", "budget", "gaps", "accepted-gap", "waiver"];
 
-    fn read(name: &str, table: Node) -> Result<Self, String> {
+    fn read(mut self, table: Node) -> Result<Self, String> {
         if let Some(schema) = table.get("schema") {
             match schema.text()?.parse() {
                 Ok(SCHEMA) => {}
@@ -127,29 +106,33 @@ impl PolicyFile {
                 _ => return Err(schema.expected(&SCHEMA.to_string())),
             }
         }
-        table.only(&[&Scope::KEYS[..], &Self::KEYS].concat())?;
-        let scope = Scope::read(table)?;
+        let shared = [&Scope::KEYS[..], &Package::KEYS, &Self::LISTS].concat();
+        table.only(&[&shared[..], &Self::KEYS].concat())?;
+        (self.scope, self.package) = (Scope::read(table)?, Package::read(table)?);
         refuse_empty(table, &["targets", "gpus"], "nothing would be checked")?;
-        let gaps = table.get("gaps").map_or(Ok(Vec::new()), Node::entries)?;
-        Ok(Self {
-            name: name.to_owned(),
-            scope,
-            exclude: each(table, "exclude", |item| item.read(Pattern::new))?,
-            dependencies: each(table, "dependencies", |item| match item.string()?.trim() {
-                "" => Err(item.expected("a path")),
-                path => Ok(Path::new(name).with_file_name(path)),
-            })?,
-            demands: Demands {
-                required_binaries: each(table, "required-binaries", |item| {
-                    Ok((item.read(Pattern::new)?, item.line()))
-                })?,
-                budgets: each(table, "budget", budget::read)?,
-            },
-            overrides: each(table, "override", Override::read)?,
-            gaps: gaps.into_iter().map(Gap::read).collect::<Result<_, _>>()?,
-            accepted: each(table, "accepted-gap", AcceptedGap::read)?,
-            waivers: each(table, "waiver", Waiver::read)?,
-        })
+        self.exclude = each(table, "exclude", |item| item.path(item.text()?))?;
+        self.dependencies = each(table, "dependencies", |item| match item.string()?.trim() {
+            "" => Err(item.expected("a path")),
+            path => Ok(Path::new(&self.name).with_file_name(path)),
+        })?;
+        self.read_lists(table, None)?;
+        for table in each(table, "build", Ok)? {
+            table.only(&shared)?;
+            self.read_lists(table, Some(self.builds.len()))?;
+            self.builds.push(Build { package: Package::read(table)?, scope: Scope::read(table)? });
+        }
+        Ok(self)
+    }
+
+    fn read_lists(&mut self, table: Node, build: Option<usize>) -> Result<(), String> {
+        if let Some(binaries) = table.get("required-binaries") {
+            self.required.extend(Required::read_all(binaries, build)?);
+        }
+        self.budgets.extend(each(table, "budget", |it| Ok((build, budget::read(it)?)))?);
+        self.overrides.extend(each(table, "override", |it| Override::read(it, build))?);
+        self.exceptions
+            .extend(Exception::read_all(table)?.into_iter().map(|it| Exception { build, ..it }));
+        Ok(())
     }
 }
 
@@ -175,5 +158,5 @@ pub(super) fn read_paths(table: Node) -> Result<Paths, String> {
     if let Some(path) = table.get("path").filter(|path| path.items().is_empty()) {
         return Err(path.expected("a glob, or a list of at least one"));
     }
-    each(table, "path", |item| item.read(Pattern::new)).map(Paths)
+    each(table, "path", |item| item.path(item.text()?)).map(Paths)
 }

@@ -1,28 +1,31 @@
 //! What a project promises, from a policy file, a build directory and flags.
 
-mod accepted;
 mod budget;
+mod builds;
+mod exception;
 mod file;
-mod gap;
 mod init;
 mod judging;
-mod near_miss;
+pub(crate) mod near_miss;
+mod required;
 mod scope;
 mod source;
-mod waiver;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use file::{Indexes, PolicyFile};
+use builds::Placement;
+use file::Indexes;
+pub(crate) use file::{OWN_FILE, PYPROJECT, PolicyFile};
 pub(crate) use init::{Update, init, update};
 use scope::{Scope, Set};
 
 use crate::arch::dialect::{self, TargetList};
-use crate::arch::{Driver, Gpu};
+use crate::arch::{Driver, Gpu, Target};
+use crate::inventory::{Build, Cache};
 use crate::judge::build_dir::BuildDir;
-use crate::judge::check::{Level, Rule};
+use crate::judge::kind::{Level, Rule};
 use crate::pattern::Pattern;
-use crate::read::build_dir;
 use crate::read::scan::ScanOptions;
 
 /// The options of `check` and `diff`, as typed. They override the policy file.
@@ -57,9 +60,9 @@ pub(crate) struct Flags {
 pub struct Policy {
     file: PolicyFile,
     indexes: Indexes,
+    /// Empty until the policy meets an inventory.
+    placement: Placement,
     flags: Scope,
-    /// The file's top level with the flags laid over it.
-    scope: Scope,
     /// `--kernel`.
     kernels: Vec<Pattern>,
     build_dir: Option<BuildDir>,
@@ -75,27 +78,20 @@ pub struct PolicyError(String);
 impl Policy {
     /// Reads the text of a `fatscope.toml`, or of a `pyproject.toml` with `[tool.fatscope]`.
     pub fn from_toml(text: &str) -> Result<Self, PolicyError> {
-        let file = PolicyFile::parse("fatscope.toml", text).map_err(PolicyError)?;
-        Self::new(file.unwrap_or_default(), &Flags::default()).map_err(PolicyError)
+        let file = PolicyFile::parse(OWN_FILE, text, "").map_err(PolicyError)?;
+        Self::new(file.unwrap_or_default(), &Flags::default(), (None, None)).map_err(PolicyError)
     }
 
-    /// Finds and validates the policy, before anything is scanned. The error is ready to print.
-    pub(crate) fn load(flags: &Flags) -> Result<Self, String> {
-        let file = match &flags.policy {
-            Some(path) => PolicyFile::open(path)?,
-            None if flags.no_policy => PolicyFile::default(),
-            None => PolicyFile::find()?,
-        };
-        Self::new(file, flags)
-    }
-
-    fn new(mut file: PolicyFile, flags: &Flags) -> Result<Self, String> {
+    /// Lays flags over a file. `build` and `cache` are those that they name. The error is ready to print.
+    pub(crate) fn new(
+        mut file: PolicyFile,
+        flags: &Flags,
+        (build, cache): (Option<Build>, Option<Cache>),
+    ) -> Result<Self, String> {
         let mut list = TargetList::default();
         for read in read_each("--expect", &flags.expect, dialect::parse)? {
             list.merge(read);
         }
-        let build = flags.build_dir.as_deref().map(build_dir::read).transpose()?;
-        let cache = flags.cmake_cache.as_deref().map(build_dir::read_cache).transpose()?;
         let build_dir = BuildDir::new(&list, build, cache)?;
         let (targets, source) = match &build_dir {
             Some(build_dir) => (build_dir.targets.clone(), build_dir.origin.clone()),
@@ -116,8 +112,9 @@ impl Policy {
             strict: flags.strict,
             rules: denied.chain(flags.allow.iter().map(level(None))).collect(),
         };
-        for narrower in &mut file.overrides {
-            narrower.scope.rebase(&file.scope, &flagged);
+        for at in 0..file.overrides.len() {
+            let wider = file.scope_of(file.overrides[at].build);
+            file.overrides[at].scope.rebase(&wider, &flagged);
         }
         file.dependencies.extend(flags.dependencies.iter().cloned());
         let mut scope = file.scope.clone();
@@ -126,9 +123,9 @@ impl Policy {
             scope.targets.as_ref().map(|_| dialect::spell(&scope::values(&scope.targets)));
         Ok(Self {
             indexes: file.indexes(),
+            placement: Placement::default(),
             file,
             flags: flagged,
-            scope,
             kernels: read_each("--kernel", &flags.kernels, Pattern::new)?,
             build_dir,
             expectation: expected.map(|targets| format!("expecting {targets} ({source})")),
@@ -144,9 +141,54 @@ impl Policy {
         }
     }
 
+    /// The scopes that binaries start from: each build's, or else the top level's.
+    fn base_scopes(&self) -> impl Iterator<Item = Scope> {
+        let builds = (0..self.file.builds.len()).map(Some);
+        builds
+            .chain(self.file.builds.is_empty().then_some(None))
+            .map(|build| self.base_scope(build))
+    }
+
+    fn base_scope(&self, build: Option<usize>) -> Scope {
+        let mut scope = self.file.scope_of(build);
+        scope.overlay(&self.flags);
+        scope
+    }
+
     /// Whether it names any GPU or target.
     pub(crate) fn promises(&self) -> bool {
-        self.scope.gpus.is_some() || self.scope.targets.is_some()
+        self.base_scopes().any(|scope| scope.gpus.is_some() || scope.targets.is_some())
+    }
+
+    /// The GPUs whose images are all that a check rests on; empty if it rests on others too.
+    pub(crate) fn only_for(&self) -> Vec<Target> {
+        let overrides = self.file.overrides.iter().map(|it| {
+            let mut scope = self.base_scope(it.build);
+            scope.overlay(&it.scope);
+            scope
+        });
+        let scopes: Vec<_> = self.base_scopes().chain(overrides).collect();
+        let needs_others = |scope: &Scope| {
+            scope.gpus.iter().all(Vec::is_empty)
+                || scope.targets.is_some()
+                || scope.required_kernels.is_some()
+                || scope.keeps_future()
+        };
+        let counts_images = self.file.required.iter().any(|it| !it.images.is_empty());
+        if counts_images || !self.kernels.is_empty() || scopes.iter().any(needs_others) {
+            return Vec::new();
+        }
+        let gpus = scopes.iter().flat_map(|scope| scope::values(&scope.gpus));
+        Vec::from_iter(BTreeSet::from_iter(gpus.map(|gpu| gpu.arch)))
+    }
+
+    /// All that flags promise, with the GPUs that a build directory adds.
+    fn asked(&self) -> Scope {
+        let mut asked = self.flags.clone();
+        let more =
+            self.build_dir.iter().flat_map(BuildDir::gpus).map(|value| Set { value, line: None });
+        asked.gpus.get_or_insert_default().extend(more);
+        asked
     }
 
     pub(crate) fn has_file(&self) -> bool {

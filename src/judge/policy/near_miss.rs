@@ -13,7 +13,7 @@ fn is_near(name: &str, meant: &str) -> bool {
 }
 
 /// Whether a `pyproject.toml` is worth parsing.
-pub(super) fn may_mean_us(text: &str) -> bool {
+pub(crate) fn may_mean_us(text: &str) -> bool {
     let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
     text.split(|letter| !is_in_word(letter)).any(|word| word.len() < 16 && is_near(word, OURS))
 }
@@ -33,21 +33,8 @@ pub(super) fn refuse_tables(root: Node) -> Result<(), String> {
     Ok(())
 }
 
-/// For a working directory that has no policy.
-pub(super) fn refuse_files(meant: &str) -> Result<(), String> {
-    let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
-    let files = entries.filter(|entry| !entry.path().is_dir());
-    let names = files.map(|entry| entry.file_name().to_string_lossy().into_owned());
-    match names.filter(|name| is_near_file(name)).min() {
-        Some(name) => Err(format!(
-            "{name} is not read; rename it to {meant}, name it with --policy, or pass --no-policy"
-        )),
-        None => Ok(()),
-    }
-}
-
 /// Reports such as `fatscope.html` and `fatscope.xml` lie in the same folder, and are no slips.
-fn is_near_file(name: &str) -> bool {
+pub(crate) fn is_near_file(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     // Notepad adds the `.txt`.
     let Some((stem, ending)) = name.trim_end_matches(".txt").rsplit_once('.') else { return false };

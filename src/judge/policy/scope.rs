@@ -4,7 +4,7 @@ use super::file::{each, read_paths};
 use super::source::{Node, normal};
 use crate::arch::dialect::{self, did_you_mean};
 use crate::arch::{Driver, Gpu, Target};
-use crate::judge::check::{Level, Rule};
+use crate::judge::kind::{Level, Rule};
 use crate::pattern::{Paths, Pattern};
 
 /// A setting, and its line if it came from the policy file.
@@ -64,6 +64,11 @@ impl Scope {
         self.rules.extend(flags.rules.iter().cloned());
     }
 
+    /// Whether it promises the GPUs still to come.
+    pub(super) fn keeps_future(&self) -> bool {
+        self.level(Rule::NoForwardPtx).is_some_and(|it| it.value == Some(Level::Error))
+    }
+
     pub(super) fn level(&self, rule: Rule) -> Option<&Set<Option<Level>>> {
         self.rules.iter().rfind(|(named, _)| *named == rule).map(|(_, level)| level)
     }
@@ -77,7 +82,8 @@ fn rebase<T: Clone, K: PartialEq>(
     flag: &Option<Vec<Set<T>>>,
     key: fn(&T) -> K,
 ) {
-    let (Some(own), Some(top), Some(flag)) = (own, top, flag) else { return };
+    let (Some(own), Some(flag)) = (own, flag) else { return };
+    let top = top.as_deref().unwrap_or_default();
     let has =
         |list: &[Set<T>], item: &Set<T>| list.iter().any(|set| key(&set.value) == key(&item.value));
     let asked = flag.iter().filter(|item| has(own, item) || !has(top, item));
@@ -133,12 +139,13 @@ pub(super) struct Override {
     pub(super) paths: Paths,
     pub(super) scope: Scope,
     pub(super) line: usize,
+    pub(super) build: Option<usize>,
 }
 
 impl Override {
-    pub(super) fn read(table: Node) -> Result<Self, String> {
+    pub(super) fn read(table: Node, build: Option<usize>) -> Result<Self, String> {
         table.only(&[&["path"][..], &Scope::KEYS].concat())?;
         let line = table.require("path")?.line();
-        Ok(Self { paths: read_paths(table)?, scope: Scope::read(table)?, line })
+        Ok(Self { paths: read_paths(table)?, scope: Scope::read(table)?, line, build })
     }
 }

@@ -6,19 +6,23 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::arch::dialect::did_you_mean;
+use crate::pattern::Pattern;
 
 pub(super) struct Source<'a> {
     name: &'a str,
     text: &'a str,
+    /// The working directory, from the policy's folder.
+    below: &'a str,
     /// Where each line ends.
     line_ends: Vec<usize>,
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn new(name: &'a str, text: &'a str) -> Self {
+    pub(super) fn new(name: &'a str, text: &'a str, below: &'a str) -> Self {
         Self {
             name,
             text,
+            below,
             line_ends: memchr::memchr_iter(b'\n', text.trim_end().as_bytes()).collect(),
         }
     }
@@ -86,6 +90,17 @@ impl<'a> Node<'a> {
     /// Reads the text with `parse`, whose error gets this line.
     pub(super) fn read<T>(self, parse: impl Fn(&str) -> Result<T, String>) -> Result<T, String> {
         parse(self.text()?).map_err(|message| self.error(message))
+    }
+
+    /// A glob for paths. These are matched as they were given, so one that leads from the policy's
+    /// folder through the working directory starts there.
+    pub(super) fn path(self, glob: &str) -> Result<Pattern, String> {
+        let (glob, below) = (glob.strip_prefix("./").unwrap_or(glob), self.source.below);
+        let glob = match glob.strip_prefix(below).filter(|_| !below.is_empty()) {
+            Some("" | "/") => "*",
+            rest => rest.and_then(|rest| rest.strip_prefix('/')).unwrap_or(glob),
+        };
+        Pattern::new(glob).map_err(|message| self.error(message))
     }
 
     pub(super) fn flag(self) -> Result<bool, String> {

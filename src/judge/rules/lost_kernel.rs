@@ -24,6 +24,7 @@ pub(super) const DEFINITION: Definition = Definition {
 
 const GPU: Kind =
     Kind::new(Rule::LostKernel, "gpu", Level::Error, "a kernel is still there, and has lost a GPU")
+        .gap()
         .change()
         .spanning_gpus();
 const FAULT: Kind = Kind::new(

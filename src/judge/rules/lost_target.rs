@@ -31,6 +31,7 @@ const GPU: Kind = Kind::new(
     Level::Error,
     "no kernel of a library runs on a GPU any more",
 )
+.gap()
 .change()
 .spanning_gpus();
 const LIBRARY: Kind = Kind::new(
@@ -46,6 +47,7 @@ const SIDECAR: Kind = Kind::new(
     Level::Error,
     "files that a library loads for a GPU are gone",
 )
+.gap()
 .change();
 
 fn on_change<'a>(change: &'a Change<'a>) -> Option<Violation<'a>> {

@@ -29,7 +29,7 @@ pub(super) const DEFINITION: Definition = Definition {
         "AMD code was built for `xnack+` alone, and GPUs start with it off.",
     ],
     fixes: ADD_A_TARGET,
-    kinds: &[&BINARY, &INPUT, &DROPPED_BY_LINK, &OTHER_HOST, &UNASKED],
+    kinds: &[&BINARY, &INPUT, &DROPPED_BY_LINK, &OTHER_HOST, &super::unmet::IMAGES, &UNASKED],
     on_subject,
     on_release,
     notes,

@@ -21,6 +21,7 @@ macro_rules! rules {
 mod advice;
 mod context;
 mod definition;
+pub(crate) mod unmet;
 mod violation;
 
 mod driver_too_old;
@@ -52,14 +53,11 @@ pub(crate) use stale_waiver::Idle;
 pub(crate) use violation::{Kernel, Remark, Violation};
 
 use crate::judge::kind::Rule;
-use crate::pattern::Pattern;
 
 /// What a policy asks of the input as a whole.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Demands {
     pub(crate) budgets: Vec<Budget>,
-    /// With the line of each.
-    pub(crate) required_binaries: Vec<(Pattern, usize)>,
 }
 
 rules! {

@@ -27,6 +27,7 @@ const GAP: Kind = Kind::new(
     Level::Warning,
     "new kernels miss a GPU that the others run on",
 )
+.gap()
 .change();
 const LIBRARY: Kind =
     Kind::new(Rule::NewCode, "library", Level::Note, "a library with device code is new").change();

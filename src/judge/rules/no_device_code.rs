@@ -3,15 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::violation::Describe;
-use super::{Definition, Demands, Violation};
+use super::{Definition, Demands, Violation, unmet};
 use crate::arch::Vendor;
-use crate::inventory::{ArtifactId, Binary, Compiles, Inventory};
+use crate::inventory::{ArtifactId, Compiles, Inventory};
 use crate::judge::diff::{Change, Difference};
 use crate::judge::kind::{Kind, Level, Rule};
-use crate::judge::loader::has_code;
 use crate::judge::support::{Row, Table, artifact_name, is_dependency};
 use crate::judge::wording::{Wording, file_name};
-use crate::pattern::Pattern;
 
 pub(super) const DEFINITION: Definition = Definition {
     summary: "there is no device code, or none is registered",
@@ -39,15 +37,7 @@ pub(super) const DEFINITION: Definition = Definition {
         "PyTorch: on a builder without a GPU, force the extension on (often `FORCE_CUDA=1`)",
         "Pass `--with-libs` to include the libraries that a program loads.",
     ],
-    kinds: &[
-        &INPUT,
-        &BUILD,
-        &OTHER_PLATFORM,
-        &REQUIRED_BINARY,
-        &EMPTY_LIBRARY,
-        &OLD_SIDE,
-        &BOTH_SIDES,
-    ],
+    kinds: &[&INPUT, &BUILD, &OTHER_PLATFORM, &unmet::BINARY, &OLD_SIDE, &BOTH_SIDES],
     on_release,
     on_change,
     ..Definition::SILENT
@@ -66,18 +56,6 @@ const OTHER_PLATFORM: Kind = Kind::new(
     Level::Warning,
     "a project's build for another Linux or Windows platform has none; an error under a promise",
 );
-const REQUIRED_BINARY: Kind = Kind::new(
-    Rule::NoDeviceCode,
-    "required-binary",
-    Level::Error,
-    "no binary with device code matches an entry of `required-binaries`",
-);
-const EMPTY_LIBRARY: Kind = Kind::new(
-    Rule::NoDeviceCode,
-    "empty-library",
-    Level::Warning,
-    "a file named like a library is empty",
-);
 const OLD_SIDE: Kind =
     Kind::new(Rule::NoDeviceCode, "old-side", Level::Warning, "the old side of a diff has none")
         .change();
@@ -86,18 +64,11 @@ const BOTH_SIDES: Kind =
     Kind::new(Rule::NoDeviceCode, "both-sides", Level::Error, "neither side of a diff has any")
         .change();
 
-fn on_release<'a>(table: &'a Table<'a>, demands: &'a Demands) -> Vec<Violation<'a>> {
-    let mut violations = Vec::new();
-    if table.is_complete() {
-        violations.extend(whole_input(table));
-        violations.extend(builds_without(table));
+fn on_release<'a>(table: &'a Table<'a>, _: &'a Demands) -> Vec<Violation<'a>> {
+    if !table.is_complete() {
+        return Vec::new();
     }
-    violations.extend(absent_binaries(table, demands));
-    for path in &table.inventory().empty_libraries {
-        violations
-            .push(Violation { path: path.clone(), ..Violation::new(&EMPTY_LIBRARY, EmptyLibrary) });
-    }
-    violations
+    whole_input(table).into_iter().chain(builds_without(table)).collect()
 }
 
 fn whole_input<'a>(table: &'a Table<'a>) -> Option<Violation<'a>> {
@@ -197,7 +168,8 @@ fn builds_without<'a>(table: &'a Table<'a>) -> Vec<Violation<'a>> {
     }
     let violation = |(build, (kind, other)): (_, (&'static Kind, _))| {
         let facts = Build { other: artifact_name(release.inventory, other) };
-        let level = if table.requests[0].asks() { Level::Error } else { kind.level };
+        let level =
+            if table.requests.iter().any(|it| it.asks()) { Level::Error } else { kind.level };
         Violation { level, ..Violation::new(kind, facts) }.charged_to(table, Some(build))
     };
     lacking.into_iter().map(violation).collect()
@@ -212,45 +184,6 @@ impl Describe for Build {
         Wording::new(format!("{} has no device code", file_name(&violation.path)))
             .detail(format!("another build of the project has: {}", self.other))
             .help("its build found no GPU compiler; if it is meant for the CPU alone, --exclude it")
-    }
-}
-
-fn absent_binaries<'a>(table: &'a Table<'a>, demands: &'a Demands) -> Vec<Violation<'a>> {
-    let is_present = |binary: &&Binary| {
-        !binary.sidecars.is_empty() || binary.part_of.is_some() || binary.images().any(has_code)
-    };
-    let judged = table.subjects().flat_map(|subject| subject.binaries());
-    let present: Vec<_> = judged.filter(is_present).collect();
-    let mut violations = Vec::new();
-    for (entry, (glob, line)) in demands.required_binaries.iter().enumerate() {
-        let matching = present.iter().filter(|binary| glob.matches_path(&binary.path));
-        for artifact in table.lacking(matching.map(|binary| binary.artifact)) {
-            let violation = Violation::new(&REQUIRED_BINARY, RequiredBinary(glob));
-            let violation = Violation { line: Some(*line), entry: Some(entry), ..violation };
-            violations.push(violation.charged_to(table, artifact));
-        }
-    }
-    violations
-}
-
-struct RequiredBinary<'a>(&'a Pattern);
-
-impl Describe for RequiredBinary<'_> {
-    fn describe(&self, _: &Violation) -> Wording {
-        Wording::new(format!("no binary with device code matches {}", self.0.as_str())).help(
-            "it was left out or built without GPU support; if it was renamed, update \
-             required-binaries",
-        )
-    }
-}
-
-struct EmptyLibrary;
-
-impl Describe for EmptyLibrary {
-    fn describe(&self, violation: &Violation) -> Wording {
-        Wording::new(format!("{} is an empty file", file_name(&violation.path))).help(
-            "the step that made or copied it may have failed; if it is a placeholder, --exclude it",
-        )
     }
 }
 

@@ -59,6 +59,14 @@ pub(crate) struct Budget {
     pub(crate) targets: Vec<Selector>,
     pub(crate) max: u64,
     pub(crate) line: usize,
+    /// Those of its build, if it belongs to one.
+    pub(crate) artifacts: Option<Vec<Option<ArtifactId>>>,
+}
+
+impl Budget {
+    pub(crate) fn is_for(&self, artifact: Option<ArtifactId>) -> bool {
+        self.artifacts.as_ref().is_none_or(|own| own.contains(&artifact))
+    }
 }
 
 fn on_release<'a>(table: &'a Table<'a>, demands: &'a Demands) -> Vec<Violation<'a>> {
@@ -71,7 +79,7 @@ fn on_release<'a>(table: &'a Table<'a>, demands: &'a Demands) -> Vec<Violation<'
 
 fn matching<'a>(table: &'a Table<'a>, budget: &'a Budget) -> impl Iterator<Item = &'a Binary> {
     let judged = table.subjects().flat_map(|subject| subject.binaries());
-    judged.filter(|binary| budget.paths.matches(&binary.path))
+    judged.filter(|binary| budget.is_for(binary.artifact) && budget.paths.matches(&binary.path))
 }
 
 /// Builds of one project are never installed together, so each has the budget to itself.
@@ -106,7 +114,8 @@ fn on_packages<'a>(table: &'a Table<'a>, budget: &'a Budget) -> Vec<Violation<'a
     let (mut violations, mut is_measured) = (Vec::new(), false);
     for (artifact, id) in artifacts.iter().zip((0..).map(ArtifactId)) {
         let is_meant = budget.paths.matches(&artifact.path) || holders.contains(&Some(id));
-        let is_judged = is_meant && !artifact.dependency && !is_wrapper(artifact);
+        let is_judged =
+            is_meant && budget.is_for(Some(id)) && !artifact.dependency && !is_wrapper(artifact);
         let Some(bytes) = artifact.bytes.filter(|_| is_judged) else { continue };
         is_measured = true;
         if bytes > budget.max {

@@ -1,18 +1,22 @@
 //! `stale-waiver`: a part of the policy applied to nothing.
 
 use super::violation::Describe;
-use super::{Definition, Violation};
+use super::{Definition, Violation, unmet};
 use crate::judge::kind::{Kind, Level, Rule};
 use crate::judge::wording::Wording;
 
 pub(super) const DEFINITION: Definition = Definition {
-    summary: "a waiver matched nothing",
+    summary: "a part of the policy matched nothing",
     about: "A waiver in the policy matched no finding. Left there, it would hide the fault \
-            if it came back.",
+            if it came back. An override or a budget that matches nothing is an error, since what \
+            it asks for was not judged.",
     at_run_time: &[],
     causes: &["The fault was fixed.", "The file or kernel that it names was renamed."],
-    fixes: &["Delete the waiver, or correct its pattern."],
-    kinds: &[&WAIVER, &PATH],
+    fixes: &[
+        "Delete it, or correct its pattern.",
+        "If it is for another package of a matrix, move it into that `[[build]]`.",
+    ],
+    kinds: &[&WAIVER, &PATH, &UNAPPLIED, &unmet::BUILD],
     ..Definition::SILENT
 };
 
@@ -22,13 +26,18 @@ const PATH: Kind = Kind::new(
     Rule::StaleWaiver,
     "path",
     Level::Warning,
-    "the path of an override, a budget or a gap matches no binary",
+    "the path of an accepted gap matches no binary",
+);
+const UNAPPLIED: Kind = Kind::new(
+    Rule::StaleWaiver,
+    "unapplied",
+    Level::Error,
+    "an override or a budget matches nothing",
 );
 
 /// What a policy has that matched nothing.
 pub(crate) enum Idle {
-    /// With its place among the waivers.
-    Waiver(Rule, usize),
+    Waiver(Rule),
     /// With its glob, as are the others.
     Override(String),
     Budget(String),
@@ -37,20 +46,30 @@ pub(crate) enum Idle {
 
 impl Idle {
     pub(crate) fn at<'a>(self, line: usize) -> Violation<'a> {
-        let (kind, entry) =
-            if let Self::Waiver(_, at) = self { (&WAIVER, Some(at)) } else { (&PATH, None) };
-        Violation { line: Some(line), entry, ..Violation::new(kind, self) }
+        let kind = match self {
+            Self::Waiver(_) => &WAIVER,
+            Self::Gaps(_) => &PATH,
+            Self::Override(_) | Self::Budget(_) => &UNAPPLIED,
+        };
+        Violation { line: Some(line), ..Violation::new(kind, self) }
     }
 }
 
 impl Describe for Idle {
     fn describe(&self, _: &Violation) -> Wording {
         let message = match self {
-            Self::Waiver(rule, _) => format!("the waiver of {rule} matched nothing"),
+            Self::Waiver(rule) => format!("the waiver of {rule} matched nothing"),
             Self::Override(glob) => format!("the override for {glob} matches no binary"),
-            Self::Budget(glob) => format!("the budget for {glob} matches no binary"),
+            Self::Budget(glob) => format!("the budget for {glob} matches nothing"),
             Self::Gaps(glob) => format!("the gaps for {glob} match no binary"),
         };
-        Wording::new(message).help("remove it, or correct it if a file or target was renamed")
+        Wording::new(message).help(match self {
+            Self::Override(_) | Self::Budget(_) => {
+                "correct it or remove it; if it is for another package, move it into that [[build]]"
+            }
+            Self::Waiver(_) | Self::Gaps(_) => {
+                "remove it, or correct it if a file or target was renamed"
+            }
+        })
     }
 }

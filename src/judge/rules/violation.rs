@@ -47,7 +47,7 @@ pub(crate) struct Violation<'a> {
     pub(crate) hint: Option<Hint<'a>>,
     /// The line of the policy that asked for it, or that answered it.
     pub(crate) line: Option<usize>,
-    /// The place of the waiver or required binary that it is about, in the policy's list of those.
+    /// The place of the required binary that it is about, in the policy's list of those.
     pub(crate) entry: Option<usize>,
     pub(crate) remarks: Vec<Remark>,
 }

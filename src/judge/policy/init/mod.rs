@@ -1,226 +1,205 @@
 //! Writes a policy that pins what a build supports today, or brings one up to date.
 //!
-//! A new policy is its `head` alone, brought up to date like any other. The build is judged without
-//! the policy's gaps, which gives its `pins`. `prune` takes out what those no longer need, `admit`
-//! adds what the policy lacks, and `waivers` settles the errors that are left.
+//! A new policy is its `head` alone, brought up to date like any other. The build is examined once,
+//! and its violations are settled anew after each step:
+//!
+//! 1. `losses` finds what an update may not accept unasked.
+//! 2. `prune` takes out the exceptions that no violation needed.
+//! 3. `require` records the binaries, and their images.
+//! 4. `admit` accepts the gaps that still stand, under the names that `pins` gives them.
+//! 5. `waivers` settles the errors that are left.
 
 mod admit;
 mod document;
 mod edit;
 mod globs;
 mod head;
+mod losses;
 mod pins;
 mod promises;
 mod prune;
+mod require;
 mod text;
 mod waivers;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use document::{Document, add_texts, get};
-pub(crate) use edit::Edit;
-use edit::Verb;
-use head::Head;
-use pins::Pins;
+use document::Document;
+use globs::Globs;
 
-use super::file::{MAX_BYTES, PolicyFile};
-use super::{Flags, Policy, gap};
-use crate::arch::Gpu;
+use super::exception::{Exception, Needs};
+use super::judging::unmatched;
+use super::{Flags, OWN_FILE, Policy, PolicyFile};
 use crate::inventory::Inventory;
-use crate::judge::check::Level;
-use crate::judge::loader::{Subject, subjects};
+use crate::judge::check::Report;
+use crate::judge::kind::Level;
+use crate::judge::rules::{Violation, unmet};
 use crate::judge::support::{Facts, Table};
-use crate::pattern::{PathIndex, Pattern};
-use crate::text_file::read_text;
+use crate::pattern::Pattern;
 
-/// A subject with device code, as a policy knows it.
-struct Library {
-    /// The place in the inventory of its first binary.
-    place: usize,
-    glob: String,
-    paths: Vec<Vec<String>>,
-    /// It fails a check that takes deliberate gaps as such.
-    is_faulty: bool,
-    pins: Pins,
-}
-
-struct Build {
-    libraries: Vec<Library>,
-    /// For each glob of the policy's gaps, the libraries that it matches.
-    under: foldhash::HashMap<String, Vec<usize>>,
-}
-
-/// A policy brought up to date.
+/// A policy that was written or brought up to date.
 pub(crate) struct Update {
     pub(crate) file: String,
     pub(crate) text: String,
-    pub(crate) edits: Vec<Edit>,
+    /// What changed, a line each.
+    pub(crate) edits: Vec<String>,
+    /// The headlines of the lost GPUs, lost libraries and proved faults that it accepts.
+    pub(crate) losses: Vec<String>,
     /// Whether the build still fails it, on something that the policy demands by name or by size.
     pub(crate) still_fails: bool,
 }
 
-/// A commented policy that an inventory read to `Depth::Host` passes. With no GPUs given, it
-/// promises those that something was built for.
-pub(crate) fn init(inventory: &Inventory, gpus: &[Gpu]) -> Result<String, String> {
+/// A commented policy that an inventory passes. It promises what the flags of `policy` ask, or else
+/// what the build serves.
+pub(crate) fn init(policy: &Policy, inventory: &Inventory) -> Result<Update, String> {
     let inventory = &Facts::of(inventory).map_err(|problem| problem.message)?;
-    let subjects = with_kernels(inventory)?;
-    let head = Head::new(&Table::of(inventory), &subjects, gpus);
-    let drivers =
-        parse("", &head.text(""))?.examine(inventory, |_, _, report| head::drivers(&report));
-    let required = head::required(&subjects, &globs::globs(inventory, &subjects));
-    Ok(reconcile(
-        "fatscope.toml",
-        Document::parse(&head.text(&(drivers + &required)))?,
-        inventory,
-        gpus,
-    )?
-    .text)
+    let file = PolicyFile { name: OWN_FILE.to_owned(), ..PolicyFile::default() };
+    reconcile(&file, head::new_policy(&policy.asked(), &Table::of(inventory))?, inventory)
 }
 
-/// The text of a policy's file, edited so that the build passes. Any GPUs given replace its own.
+/// The text of a policy's file, edited so that the build passes. What its flags ask is added to its
+/// promises or, `replacing`, takes their place.
 pub(crate) fn update(
     policy: &Policy,
     inventory: &Inventory,
-    gpus: &[Gpu],
+    replacing: bool,
 ) -> Result<Update, String> {
-    let name = &policy.file.name;
-    let text = read_text(Path::new(name), MAX_BYTES)?;
+    let (PolicyFile { name, text, .. }, inventory) =
+        (&policy.file, &Facts::of(inventory).map_err(|it| it.message)?);
     if text.contains(char::REPLACEMENT_CHARACTER) {
         return Err(format!(
             "{name} is not all UTF-8, and editing would spoil it; save it as UTF-8"
         ));
     }
-    let (mut document, mut edits) = (Document::parse(&text)?, Vec::new());
-    let names: Vec<_> = gpus.iter().map(|gpu| gpu.name.clone()).collect();
-    if !gpus.is_empty() && gpus != super::scope::values(&policy.file.scope.gpus) {
-        let root = document.root()?;
-        get(root, "gpus").into_iter().for_each(|item| *item = toml_edit::Item::None);
-        add_texts(root, "gpus", &names)?;
-        edits.push(Edit { verb: Verb::Accepted, what: format!("the GPUs {}", names.join(", ")) });
+    let mut document = Document::parse(text)?;
+    let before = document.text();
+    let promised = head::extend(&mut document, policy, &Table::of(inventory), replacing)?;
+    let mut update = reconcile(&policy.file, document, inventory)?;
+    update.edits.splice(..0, promised);
+    if update.text == before {
+        update.edits.clear();
     }
-    let mut update =
-        reconcile(name, document, &Facts::of(inventory).map_err(|problem| problem.message)?, gpus)?;
-    update.edits.splice(..0, edits);
     if text.contains("\r\n") {
         update.text = update.text.replace("\r\n", "\n").replace('\n', "\r\n");
     }
     Ok(update)
 }
 
-fn with_kernels(inventory: &Inventory) -> Result<Vec<Subject<'_>>, String> {
-    let mut subjects = subjects(inventory);
-    subjects.retain(|subject| !promises::built(subject).is_empty());
-    if subjects.is_empty() {
-        return Err("found no kernels, so there is nothing for a policy to hold on to".into());
-    }
-    Ok(subjects)
-}
-
-fn parse(name: &str, text: &str) -> Result<Policy, String> {
-    let policy = PolicyFile::parse(name, text)
-        .and_then(|it| Policy::new(it.unwrap_or_default(), &Flags::default()));
+/// What the document of `file` says now.
+fn parse(file: &PolicyFile, document: &Document) -> Result<Policy, String> {
+    let policy = PolicyFile::parse(&file.name, &document.text(), &file.below)
+        .and_then(|it| Policy::new(it.unwrap_or_default(), &Flags::default(), (None, None)));
     policy.map_err(|error| format!("cannot write a policy: {error}"))
 }
 
+/// A build under the policy as it stands.
+struct Settled<'a> {
+    policy: Policy,
+    violations: Vec<Violation<'a>>,
+    needs: Vec<Needs>,
+}
+
+impl<'a> Settled<'a> {
+    /// The violations of one build, or with `None` of the top level.
+    fn of(&self, build: Option<usize>) -> Vec<&Violation<'a>> {
+        let is_own = |it: &&Violation| self.policy.placement.build_of(it.artifact) == build;
+        self.violations.iter().filter(is_own).collect()
+    }
+}
+
 fn reconcile(
-    name: &str,
+    file: &PolicyFile,
     mut document: Document,
     inventory: &Facts,
-    gpus: &[Gpu],
 ) -> Result<Update, String> {
-    let policy = parse(name, &document.text())?;
-    let build = Build::new(&policy, inventory, gpus)?;
-    let mut edits = prune::prune(&mut document, &policy.file, &build)?;
-    let pruned = parse(name, &document.text())?;
-    edits.extend(admit::admit(&mut document, &pruned, &build)?);
-    let admitted = parse(name, &document.text())?;
-    let still_fails = admitted.examine(inventory, |_, violations, _| {
-        edits.extend(waivers::settle(&mut document, &admitted.file, &build, &violations)?);
-        Ok::<_, String>(
-            violations.iter().any(|it| it.level == Level::Error && waivers::is_demanded(it)),
-        )
-    })?;
-    let text = document.text();
-    let fails = |policy: Policy| {
-        policy.examine(inventory, |_, left, _| left.iter().any(|it| it.level == Level::Error))
+    let first = parse(file, &document)?.placed(inventory);
+    first.examine(inventory, |check, found, _| {
+        let table = check.table;
+        let is_partial = is_partial(&first, table);
+        let settle = |document: &Document| {
+            let policy = Policy { placement: first.placement.clone(), ..parse(file, document)? };
+            let mut violations = found.clone();
+            let needs = policy.settle(&mut violations, Some(table));
+            violations.retain(|it| !is_partial || !it.path.is_empty());
+            Ok::<_, String>(Settled { policy, violations, needs })
+        };
+        let (globs, before) = (Globs::new(table), settle(&document)?);
+        let losses = losses::losses(&before, &mut document, inventory)?;
+        let losses = check.report(Report::default(), &losses, &file.name).findings;
+        let lost = before.violations.iter().filter(|it| *it.kind == unmet::BINARY);
+        let lost: BTreeSet<_> = lost.filter_map(|it| it.entry).collect();
+        let given = given(&before, &lost, table, is_partial);
+
+        let mut edits = Vec::new();
+        let builds: Vec<_> = first.placement.present().iter().copied().map(Some).collect();
+        for &build in [None].iter().chain(&builds) {
+            document.select(build);
+            let own: Vec<_> = given.iter().copied().filter(|it| it.0.build == build).collect();
+            edits.extend(prune::prune(&mut document, &own)?);
+            edits.extend(require::list(&mut document, &before.policy, &lost, &globs, table)?);
+        }
+        let listed = settle(&document)?;
+        for &build in [None].iter().chain(&builds) {
+            document.select(build);
+            edits.extend(require::count(&mut document, &listed.policy, table)?);
+            let existing = listed.policy.file.exceptions.iter().filter(|it| it.build == build);
+            edits.extend(admit::admit(
+                &mut document,
+                &Vec::from_iter(existing),
+                &globs,
+                &listed.of(build),
+            )?);
+        }
+        let admitted = settle(&document)?;
+        for &build in [None].iter().chain(&builds) {
+            document.select(build);
+            edits.extend(waivers::waive(&mut document, &globs, &admitted.of(build), inventory)?);
+        }
+        Ok(Update {
+            file: file.name.clone(),
+            text: document.text(),
+            edits,
+            losses: losses
+                .into_iter()
+                .map(|it| it.whole.map_or(it.message, |it| it.message.clone()))
+                .collect(),
+            still_fails: settle(&document)?.violations.iter().any(|it| it.level == Level::Error),
+        })
+    })
+}
+
+/// Whether binaries were named one by one, and are only some of those that the policy requires. The
+/// others are then not lost, as they would be from a folder or a package.
+fn is_partial(policy: &Policy, table: &Table) -> bool {
+    let inventory = table.inventory();
+    let matches = policy.matches(inventory);
+    let inputs: BTreeSet<_> = inventory.inputs.iter().collect();
+    table.subjects().all(|it| matches!(&it.path[..], [only] if inputs.contains(only)))
+        && matches.iter().any(|it| it.is_empty())
+        && matches.iter().any(|it| !it.is_empty())
+}
+
+/// Each exception, with its needs if all that it is for was given. `lost` has the places of the
+/// required binaries that are gone from what was given.
+fn given<'s>(
+    Settled { policy, needs, .. }: &'s Settled,
+    lost: &BTreeSet<usize>,
+    table: &Table,
+    is_partial: bool,
+) -> Vec<prune::Entry<'s>> {
+    let exceptions = &policy.file.exceptions;
+    let paths = exceptions.iter().map(|it| (&it.paths, it.line));
+    let absent = unmatched(table, paths, Pattern::matches_path);
+    let mut absent: BTreeSet<_> = absent.into_iter().map(|(glob, _)| glob).collect();
+    lost.iter().for_each(|&at| _ = absent.remove(policy.file.required[at].glob.as_str()));
+    let is_given = |exception: &Exception| {
+        let globs = exception.paths.globs();
+        // One glob may be for several files, of which only some were given.
+        let is_for_several = globs.is_empty() || globs.iter().any(|it| it.as_str().contains('{'));
+        policy.has_all_for(exception.build)
+            && !exception.is_for_diff()
+            && !(is_for_several && (is_partial || !lost.is_empty()))
+            && globs.iter().all(|glob| !absent.contains(glob.as_str()))
     };
-    let still_fails = still_fails && fails(parse(name, &text)?);
-    Ok(Update { file: name.to_owned(), text, edits, still_fails })
-}
-
-impl Build {
-    fn new(policy: &Policy, inventory: &Facts, gpus: &[Gpu]) -> Result<Self, String> {
-        let place = |subject: &Subject| subject.members.raw[0].index;
-        let file = PolicyFile { gaps: Vec::new(), accepted: Vec::new(), ..policy.file.clone() };
-        let without_gaps = Policy::new(file, &Flags::default())?;
-        let mut pins = without_gaps.examine(inventory, |_, violations, _| pins::pins(&violations));
-        let (mut faulty, mut requests) = (BTreeSet::new(), vec![&[], gpus]);
-        requests.dedup();
-        for gpus in requests {
-            let gpus = gpus.iter().map(|gpu| gpu.name.clone()).collect();
-            let lenient = Policy::new(
-                PolicyFile::default(),
-                &Flags { gpus, strict: Some(false), ..Flags::default() },
-            )?;
-            lenient.examine(inventory, |_, violations, _| {
-                let errors = violations.iter().filter(|it| it.level == Level::Error);
-                faulty.extend(errors.filter_map(|it| it.subject.map(place)));
-            });
-        }
-        let subjects = with_kernels(inventory)?;
-        let libraries =
-            subjects.iter().zip(globs::globs(inventory, &subjects)).map(|(subject, glob)| {
-                Library {
-                    place: place(subject),
-                    glob,
-                    paths: gap::paths_of(subject).map(<[_]>::to_vec).collect(),
-                    is_faulty: faulty.contains(&place(subject)),
-                    pins: pins.remove(&place(subject)).unwrap_or_default(),
-                }
-            });
-        let mut build = Self { libraries: libraries.collect(), under: Default::default() };
-        let (gaps, accepted) = (policy.file.gaps.iter(), policy.file.accepted.iter());
-        build.match_globs(gaps.map(|it| &it.path).chain(accepted.map(|it| &it.path)).collect());
-        Ok(build)
-    }
-
-    fn match_globs(&mut self, mut globs: Vec<&Pattern>) {
-        globs.sort_by_key(|glob| glob.as_str());
-        globs.dedup();
-        let index = PathIndex::new(globs.iter().map(|glob| std::slice::from_ref(*glob)));
-        for (at, library) in self.libraries.iter().enumerate() {
-            let candidates = index.candidates(library.paths()).into_iter().map(|at| globs[at]);
-            for glob in candidates.filter(|glob| library.is_under(glob)) {
-                self.under.entry(glob.as_str().to_owned()).or_default().push(at);
-            }
-        }
-    }
-
-    fn pins_under(&self, glob: &Pattern) -> Vec<&Pins> {
-        self.under
-            .get(glob.as_str())
-            .into_iter()
-            .flatten()
-            .map(|&at| &self.libraries[at].pins)
-            .collect()
-    }
-
-    fn library_of(&self, subject: &Subject) -> Option<&Library> {
-        let at = self
-            .libraries
-            .binary_search_by_key(&subject.members.raw[0].index, |it| it.place)
-            .ok()?;
-        Some(&self.libraries[at])
-    }
-}
-
-impl Library {
-    fn paths(&self) -> impl Iterator<Item = &[String]> {
-        self.paths.iter().map(Vec::as_slice)
-    }
-
-    fn is_under(&self, glob: &Pattern) -> bool {
-        self.paths().any(|path| glob.matches_path_end(path))
-    }
+    exceptions.iter().zip(needs).map(|(it, needs)| (it, is_given(it).then_some(needs))).collect()
 }

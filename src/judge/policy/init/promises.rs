@@ -1,14 +1,44 @@
-//! What a build can promise.
+//! What a build can promise, by its rows of the support table.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::arch::{Gpu, NvArch, Target, dialect};
+use crate::arch::{Driver, Gpu, NvArch, Target, dialect};
 use crate::inventory::{Binary, Image};
-use crate::judge::loader::{Subject, counts};
-use crate::judge::support::{Summary, Support, Table};
+use crate::judge::loader::{Goal, Launch, Subject, counts};
+use crate::judge::policy::builds::is_for_arm;
+use crate::judge::support::{Row, Summary, Support};
 
 /// The first desktop GPU of each generation, which stands for the rest when only PTX serves it.
 const GENERATIONS: [u32; 8] = [50, 60, 70, 75, 80, 90, 100, 120];
+
+#[derive(Default)]
+pub(super) struct Promise {
+    pub(super) gpus: Vec<Gpu>,
+    pub(super) targets: Vec<Target>,
+    pub(super) drivers: Vec<Driver>,
+    /// Those that could be promised.
+    pub(super) oldest_drivers: Vec<Driver>,
+    /// Whether something runs on the NVIDIA GPUs still to come.
+    pub(super) has_future: bool,
+}
+
+impl Promise {
+    /// With neither GPUs nor targets, it takes those that the rows serve.
+    pub(super) fn completed(mut self, rows: &[&Row]) -> Self {
+        if self.gpus.is_empty() && self.targets.is_empty() {
+            (self.gpus, self.targets) = served(rows);
+        }
+        let floor = |gpu: &Gpu| {
+            let floor = Summary::of(rows.iter().copied(), gpu)?.tally.oldest_driver;
+            // A GPU's own first driver needs no promise.
+            floor.filter(|_| floor > gpu.first_driver())
+        };
+        let floors: BTreeSet<_> = self.gpus.iter().filter_map(floor).collect();
+        let newest: BTreeMap<_, _> = floors.into_iter().map(|it| (it.vendor(), it)).collect();
+        let has_future = serves(rows, Goal::Future, Launch::OnceLinked);
+        Self { oldest_drivers: newest.into_values().collect(), has_future, ..self }
+    }
+}
 
 /// The targets for which a subject has code.
 pub(super) fn built(subject: &Subject) -> BTreeSet<Target> {
@@ -21,47 +51,55 @@ pub(super) fn built(subject: &Subject) -> BTreeSet<Target> {
     images.filter(has_code).map(|image| image.target).chain(moved_out).collect()
 }
 
-/// The GPUs that something was built for and runs on, and the targets that name no such GPU.
-pub(super) fn promises(table: &Table, subjects: &[Subject]) -> (Vec<Target>, Vec<Target>) {
-    let built: BTreeSet<Target> = subjects.iter().flat_map(built).collect();
-    let generations = GENERATIONS.map(|number| Target::Sm(NvArch::plain(number)));
-    let has_cubin = |gpu: NvArch| {
-        built.iter().any(|it| matches!(it, Target::Sm(arch) if arch.cubin_runs_on(gpu.number)))
-    };
-    let by_ptx =
-        generations.into_iter().filter(|it| matches!(it, Target::Sm(gpu) if !has_cubin(*gpu)));
-    let by_generic = Gpu::known().map(|gpu| gpu.arch).filter(|&gpu| {
-        built.iter().any(|&it| matches!((it, gpu), (Target::Gfx(code), Target::Gfx(gpu)) if code.is_generic() && code.is_generic_for(gpu)))
-    });
-    let mut gpus = BTreeSet::new();
-    for target in built.iter().copied().chain(by_ptx).chain(by_generic) {
-        let runs = |gpu: &Gpu| {
-            Summary::of(&table.rows, gpu).is_some_and(|it| it.tally.support <= Support::Partial)
-        };
-        let Some(gpu) = Gpu::built_for(target).filter(|gpu| !gpus.contains(&gpu.arch)) else {
-            continue;
-        };
+/// Whether some kernel works on a GPU, and launches no worse than `worst`.
+fn serves(rows: &[&Row], gpu: Goal, worst: Launch) -> bool {
+    rows.iter().filter(|row| row.answers_for(gpu)).any(|row| {
+        let entry = row.entry(gpu);
+        entry.met.iter().any(|&slot| entry.outcomes[slot].launch <= worst)
+            || row.subject.code_is_elsewhere(gpu) && entry.tally().support <= Support::Partial
+    })
+}
+
+/// The GPUs that have machine code or were built for, one of each generation that only PTX serves,
+/// and the targets that name no such GPU.
+fn served(rows: &[&Row]) -> (Vec<Gpu>, Vec<Target>) {
+    let built: BTreeSet<Target> = rows.iter().flat_map(|row| built(&row.subject)).collect();
+    let binaries = || rows.iter().flat_map(|row| row.subject.binaries());
+    let runs = |gpu: &Target| serves(rows, Goal::Gpu(*gpu), Launch::OnceLinked);
+    let is_for_arm = binaries().any(is_for_arm);
+    let sold = Gpu::sold().filter(|it| is_for_arm || !it.is_arm_only()).map(|it| it.arch);
+    let mut gpus: BTreeSet<_> =
+        sold.filter(|&it| serves(rows, Goal::Gpu(it), Launch::Native)).collect();
+    if built.iter().any(|it| matches!(it, Target::Compute(_))) {
+        gpus.extend(GENERATIONS.map(|it| Target::Sm(NvArch::plain(it))).into_iter().filter(runs));
+    }
+    for &target in &built {
         // Code for one mode of an AMD feature may not run in the mode that the GPU ships in.
-        let in_mode = Gpu { name: target.to_string(), arch: target };
-        let candidates = [Some(gpu), matches!(target, Target::Gfx(_)).then_some(in_mode)];
-        gpus.extend(candidates.into_iter().flatten().find(runs).map(|gpu| gpu.arch));
+        let in_mode = matches!(target, Target::Gfx(id) if !id.is_generic()).then_some(target);
+        let own = Gpu::arch_of(target).filter(|it| !gpus.contains(it));
+        gpus.extend(own.and_then(|own| [own].into_iter().chain(in_mode).find(runs)));
     }
-    gpus.retain(|gpu| Gpu::parse_list(&gpu.to_string()).is_ok());
-    if Binary::are_for_x86(subjects.iter().flat_map(Subject::binaries)) {
-        gpus.retain(|&gpu| !Gpu::of(gpu).is_arm_only());
-    }
+    let is_for_x86 = Binary::are_for_x86(binaries());
+    let gpus = gpus.into_iter().filter_map(|gpu| Gpu::parse(&gpu.to_string()).ok());
+    let gpus: Vec<_> = gpus.filter(|gpu| !(is_for_x86 && gpu.is_arm_only())).collect();
     let is_portable = |target: &Target| {
-        matches!(
-            target,
-            Target::Spir64
-                | Target::Spir64X86
-                | Target::AmdSpirv
-                | Target::Generic
-                | Target::Other(_)
-        )
+        use Target::{AmdSpirv, Generic, Other, Spir64, Spir64X86};
+        matches!(target, Spir64 | Spir64X86 | AmdSpirv | Generic | Other(_))
     };
-    let is_readable = |target: &Target| dialect::parse(&target.to_string()).is_ok();
-    let targets =
-        built.iter().copied().filter(|it| gpus.is_empty() || is_portable(it)).filter(is_readable);
-    (gpus.iter().copied().collect(), targets.collect())
+    let targets = built.into_iter().filter(|it| gpus.is_empty() || is_portable(it));
+    let targets = targets.filter(|target| dialect::parse(&target.to_string()).is_ok()).collect();
+    (gpus, targets)
+}
+
+/// The targets of a row's images that a promised GPU loads, or that are promised themselves.
+pub(super) fn loaded(row: &Row, keeps_future: bool) -> BTreeSet<Target> {
+    let goals = row.request.named_goals().map(|(_, goal)| goal);
+    let mut targets = BTreeSet::new();
+    for goal in goals.chain(keeps_future.then_some(Goal::Future)).filter(|&it| row.answers_for(it))
+    {
+        let outcomes = row.entry(goal).outcomes;
+        targets.extend(outcomes.iter().filter_map(|outcome| Some(outcome.image?.target)));
+    }
+    targets.retain(|&it| dialect::parse(&it.to_string()).is_ok_and(|list| list.targets == [it]));
+    targets
 }

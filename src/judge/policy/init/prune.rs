@@ -1,100 +1,96 @@
-//! Takes out of a policy what a build no longer needs excused.
+//! Takes out of a policy the exceptions that a build no longer needs.
 
-use std::collections::BTreeSet;
-
-use toml_edit::{Item, Key as TomlKey};
+use toml_edit::{Item, Key as TomlKey, Table};
 
 use super::document::{Document, drop_texts, get, table_in};
-use super::pins::Pins;
-use super::{Build, Edit, Verb};
-use crate::judge::policy::accepted::AcceptedGap;
-use crate::judge::policy::file::PolicyFile;
-use crate::judge::policy::gap::{self, Extent, Gap, Key};
-use crate::pattern::Pattern;
+use super::edit;
+use crate::judge::policy::exception::{Covers, Exception, Key, Needs, includes, keys};
 
-pub(super) fn prune(
-    document: &mut Document,
-    file: &PolicyFile,
-    build: &Build,
-) -> Result<Vec<Edit>, String> {
-    let mut edits = Vec::new();
-    if !file.gaps.is_empty() {
-        let gaps = document.table("gaps")?;
-        for gap in &file.gaps {
-            let Some(item) = gaps.get_mut(gap.path.as_str()) else { continue };
-            edits.extend(prune_sizes(item, gap, &build.pins_under(&gap.path))?);
-        }
-        gaps.retain(|_, item| item.as_table_like().is_some_and(|table| !table.is_empty()));
-    }
-    if !file.accepted.is_empty() {
+/// An exception with what it was needed for; `None` if it is for something that was not given.
+pub(super) type Entry<'a> = (&'a Exception, Option<&'a Needs>);
+
+/// `entries` are those of `document`, in its order.
+pub(super) fn prune(document: &mut Document, entries: &[Entry]) -> Result<Vec<String>, String> {
+    let (mut edits, mut entries) = (Vec::new(), entries.iter().copied().peekable());
+    let mut next = |is_it: fn(&Covers) -> bool| entries.next_if(|it| is_it(&it.0.covers));
+    let is_named = |it: &Covers| matches!(it, Covers::Names { .. });
+    let mut at = 0;
+    while let Some((exception, needs)) = next(is_named) {
         let tables = document.tables("accepted-gap")?;
-        for (table, entry) in tables.iter_mut().zip(&file.accepted) {
-            edits.extend(prune_names(table, entry, &build.pins_under(&entry.path)));
+        if let Some((table, needs)) = tables.get_mut(at).zip(needs) {
+            prune_names(table, exception, needs, &mut edits);
+            if ["kernels", "sources", "units"].iter().all(|key| get(table, key).is_none()) {
+                tables.remove(at);
+                continue;
+            }
         }
-        tables.retain(|table| {
-            table.iter().any(|(key, _)| {
-                ["kernels", "sources", "units"].iter().any(|it| key.eq_ignore_ascii_case(it))
-            })
-        });
+        at += 1;
+    }
+    if get(document.root()?, "gaps").is_some() {
+        let gaps = document.table("gaps")?;
+        for (_, item) in gaps.iter_mut() {
+            let table = table_in(item)?;
+            // Every key is put back, so that they keep their order.
+            for name in Vec::from_iter(table.iter().map(|(name, _)| name.to_owned())) {
+                let entry = next(|it| matches!(it, Covers::Size(_)));
+                prune_size(table, &name, entry.ok_or("a gap was lost in editing")?, &mut edits);
+            }
+        }
+        gaps.retain(|_, item| item.as_table().is_some_and(|table| !table.is_empty()));
+    }
+    for (at, (waiver, needs)) in Vec::from_iter(entries).into_iter().enumerate().rev() {
+        if let Some(rule) = waiver.waived_rule().filter(|_| needs.is_some_and(Needs::is_empty)) {
+            document.tables("waiver")?.remove(at);
+            edits.push(format!("dropped: a waiver of {rule}, which matched nothing"));
+        }
     }
     Ok(edits)
 }
 
-/// A number stays while it is enough; a gap that outgrew it is then pinned by name.
-fn prune_sizes(item: &mut Item, gap: &Gap, pins: &[&Pins]) -> Result<Option<Edit>, String> {
-    let is_needed = |key: Key| {
-        let accepted = gap.accepted.iter().filter(|it| it.0 == key).map(|it| it.1).max();
-        let measured = pins.iter().filter_map(|pins| pins.extents.get(&key)).max().copied();
-        let is_whole = || pins.iter().any(|pins| pins.whole.contains(&key));
-        measured.is_some() && measured <= accepted && (accepted != Some(Extent::All) || is_whole())
-    };
-    let (table, mut dropped) = (table_in(item)?, Vec::new());
-    let names: Vec<_> = table.iter().map(|(name, _)| name.to_owned()).collect();
-    for name in names {
-        let is_kept = |part: &&str| gap::keys(part).unwrap_or_default().into_iter().any(is_needed);
-        let (kept, gone): (Vec<_>, Vec<_>) = name.split(',').map(str::trim).partition(is_kept);
-        dropped.extend(gone.iter().flat_map(|part| gap::keys(part).unwrap_or_default()));
-        // Every key is put back, so that they keep their order.
-        if let Some((key, value)) = table.remove_entry(&name).filter(|_| !kept.is_empty()) {
-            let shorter = TomlKey::new(kept.join(", ")).with_leaf_decor(key.leaf_decor().clone());
-            table.insert_formatted(if gone.is_empty() { &key } else { &shorter }, value);
-        }
-    }
-    Ok((!dropped.is_empty())
-        .then(|| Edit::of_gap(Verb::Dropped, gap.path.as_str(), &dropped, "the gap".to_owned())))
+fn dropped(what: &str, exception: &Exception, targets: &[Key]) -> String {
+    let globs: Vec<_> = exception.paths.globs().iter().map(|glob| glob.as_str()).collect();
+    edit::of_gap("dropped", what, &globs, targets)
 }
 
-/// A name stays while it falls short on every target of its entry. Where it does only on some, it
-/// is then accepted anew for those.
-fn prune_names(table: &mut toml_edit::Table, entry: &AcceptedGap, pins: &[&Pins]) -> Vec<Edit> {
-    let named = || {
-        pins.iter().flat_map(|pins| &pins.named).filter(|(kernel, _)| kernel.is_jit == entry.is_jit)
-    };
-    let mut short = foldhash::HashMap::<&str, Vec<_>>::default();
-    named()
-        .for_each(|(kernel, keys)| short.entry(&kernel.template).or_default().push((kernel, keys)));
-    let is_needless = |source: Option<&str>, name: &str| {
-        let found = match name.contains('*').then(|| Pattern::new(name).ok()).flatten() {
-            Some(glob) => named().filter(|(kernel, _)| glob.matches(&kernel.template)).collect(),
-            None => short.get(name.trim()).cloned().unwrap_or_default(),
-        };
-        let own = found.iter().filter(|(it, _)| {
-            source.is_none() || it.source.is_none() || it.source.as_deref() == source
-        });
-        let keys: BTreeSet<_> = own.flat_map(|(_, keys)| *keys).collect();
-        !entry.targets.iter().all(|key| keys.contains(key))
-    };
-    let mut edits = Vec::new();
+fn is_needed(target: &str, needs: &Needs) -> bool {
+    keys(target).unwrap_or_default().iter().any(|&own| needs.iter().any(|it| includes(own, it.0)))
+}
+
+fn dropped_targets(texts: &[impl AsRef<str>], exception: &Exception) -> Option<String> {
+    let targets: Vec<_> = texts.iter().flat_map(|it| keys(it.as_ref())).flatten().collect();
+    (!targets.is_empty()).then(|| dropped("the gap", exception, &targets))
+}
+
+/// A number stays while it is enough; a gap that outgrew it is then pinned by name.
+fn prune_size(table: &mut Table, name: &str, (exception, needs): Entry, edits: &mut Vec<String>) {
+    let (kept, gone): (Vec<_>, Vec<_>) = name
+        .split(',')
+        .map(str::trim)
+        .partition(|it| needs.is_none_or(|needs| is_needed(it, needs)));
+    edits.extend(dropped_targets(&gone, exception));
+    if let Some((key, value)) = table.remove_entry(name).filter(|_| !kept.is_empty()) {
+        let shorter = TomlKey::new(kept.join(", ")).with_leaf_decor(key.leaf_decor().clone());
+        table.insert_formatted(if gone.is_empty() { &key } else { &shorter }, value);
+    }
+}
+
+/// A name stays while some target needs it, and a number of instances while it is exact for all.
+fn prune_names(table: &mut Table, exception: &Exception, needs: &Needs, edits: &mut Vec<String>) {
+    let Covers::Names { names, is_jit, units } = &exception.covers else { return };
+    let mut counts = vec![0; names.all.len()];
+    needs.iter().filter_map(|it| it.1).for_each(|name| counts[name] += 1);
+    let targets = std::collections::BTreeSet::from_iter(needs.iter().map(|it| it.0)).len();
+    let needed = names
+        .all
+        .iter()
+        .zip(counts)
+        .filter(|(name, count)| *count > 0 && (name.limit.is_none() || *count == targets));
+    let needed: foldhash::HashSet<_> =
+        needed.map(|(name, _)| (name.source.as_deref(), &*name.text)).collect();
     let mut prune = |item: &mut Item, source: Option<&str>| {
-        let dropped = drop_texts(item, |name| is_needless(source, name));
-        edits.extend(Edit::of_kernels(
-            Verb::Dropped,
-            entry.path.as_str(),
-            &entry.targets,
-            entry.is_jit,
-            source,
-            &dropped,
-        ));
+        let gone = drop_texts(item, |name| !needed.contains(&(source, name.trim())));
+        let what = (!gone.is_empty()).then(|| edit::kernels(*is_jit, source, &gone));
+        edits.extend(what.map(|what| dropped(&what, exception, &exception.targets)));
     };
     get(table, "kernels").into_iter().for_each(|item| prune(item, None));
     if let Some(item) = get(table, "sources") {
@@ -105,14 +101,11 @@ fn prune_names(table: &mut toml_edit::Table, entry: &AcceptedGap, pins: &[&Pins]
             *item = Item::None;
         }
     }
-    let units = |key: &Key| {
-        pins.iter().filter_map(|pins| pins.units.get(&(entry.is_jit, *key))).max().copied()
-    };
-    if let Some(count) =
-        entry.units.filter(|_| entry.targets.iter().any(|key| units(key) != entry.units))
-    {
+    if units.is_some() && needs.iter().filter(|it| it.1.is_none()).count() < targets.max(1) {
         get(table, "units").into_iter().for_each(|item| *item = Item::None);
-        edits.push(Edit::of_units(Verb::Dropped, entry.path.as_str(), &entry.targets, count));
+        edits.push(dropped("the limit on units", exception, &exception.targets));
     }
-    edits
+    if let Some(item) = get(table, "targets").filter(|_| !needs.is_empty()) {
+        edits.extend(dropped_targets(&drop_texts(item, |it| !is_needed(it, needs)), exception));
+    }
 }

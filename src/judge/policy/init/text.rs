@@ -24,6 +24,11 @@ pub(super) fn array(key: &str, items: &[impl ToString]) -> String {
     text + "\n]\n"
 }
 
+/// The same, without brackets around a single item.
+pub(super) fn one_or_more(key: &str, items: &[&str]) -> String {
+    if let [only] = items { format!("{key} = {}\n", quoted(only)) } else { array(key, items) }
+}
+
 /// A TOML string on one line. Names come from the input, so only plain ASCII is left as it is.
 pub(super) fn quoted(text: &str) -> String {
     let escaped = text.chars().map(|letter| match letter {
