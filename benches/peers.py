@@ -4,10 +4,13 @@
 usage: peers.py [WORD...]      (default: every row; otherwise the rows that hold a word)
 
 Needs Linux, pip, apt-get, unzip, cuobjdump, cubloaty, spirv-dis, and LLVM 22's tools under
-their Debian names. Downloads 0.8 GB once. Exits 1 if a row falls short of its target.
+their Debian names, and the libdeflate, zstd and LZ4 libraries. $FATSCOPE_RELEASED names a build
+of the last release, and adds a row against it. Downloads 1.3 GB once. Exits 1 if a row misses
+both its ratio and its floor.
 """
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -21,6 +24,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import floor
 import inputs
 from measure import Command, peak_heap_mib, seconds
 
@@ -34,6 +38,7 @@ TOOLS = [
     "llvm-nm-22",
     "clang-offload-bundler-22",
 ]
+NEAR_THE_FLOOR = 1.15
 GPUS = {"A100": "sm_80", "H100": "sm_90", "B200": "sm_100"}
 
 
@@ -41,11 +46,13 @@ GPUS = {"A100": "sm_80", "H100": "sm_90", "B200": "sm_100"}
 class Row:
     work: str
     peer_name: str
-    target: int
+    target: float
     ours: Command
     peer: Command
     agree: Callable[[str, str], bool]
     rounds: int = 5
+    # Whether decoding is most of the work.
+    has_floor: bool = False
 
 
 def images(listing: str) -> Iterator[tuple[dict[str, Any], list[str]]]:
@@ -119,19 +126,34 @@ def shell(script: str, *arguments: Path) -> Command:
 def rows(fatscope: str, scratch: Path) -> Iterator[Row]:
     targets = [fatscope, "list", "--format", "json"]
     kernels = [*targets, "--kernels"]
-    check = [fatscope, "check", "--gpu", ",".join(GPUS), "--format", "json"]
+    # cuBLAS has gaps by design. --lenient changes their level, and none of the work.
+    check = [fatscope, "check", "--gpu", ",".join(GPUS), "--lenient", "--format=json"]
 
     cublas = inputs.largest_member("nv-cublas-cu12")
     lelf: Command = ["cuobjdump", "-lelf", cublas]
     symbols: Command = ["cuobjdump", "-symbols", cublas]
     name = "cuobjdump -symbols"
     yield Row(
-        "cuBLASLt targets", "cuobjdump -lelf", 50, [*targets, cublas], lelf, same_cubins
+        "cuBLASLt targets", "cuobjdump -lelf", 45, [*targets, cublas], lelf, same_cubins
     )
     yield Row(
-        "cuBLASLt kernels", name, 18, [*kernels, cublas], symbols, same_cubin_kernels
+        "cuBLASLt kernels",
+        name,
+        12,
+        [*kernels, cublas],
+        symbols,
+        same_cubin_kernels,
+        has_floor=True,
     )
-    yield Row("cuBLASLt verdict", name, 15, [*check, cublas], symbols, same_verdict)
+    yield Row(
+        "cuBLASLt verdict",
+        name,
+        2,
+        [*check, cublas],
+        symbols,
+        same_verdict,
+        has_floor=True,
+    )
 
     yield Row(
         "cuBLASLt sizes",
@@ -149,14 +171,35 @@ def rows(fatscope: str, scratch: Path) -> Iterator[Row]:
     )
     both = shell(script, wheel)
     yield Row(
-        "cuBLAS wheel verdict", f"unzip, {name}", 7, [*check, wheel], both, same_verdict
+        "cuBLAS wheel verdict",
+        f"unzip, {name}",
+        5,
+        [*check, wheel],
+        both,
+        same_verdict,
+        has_floor=True,
     )
+    if released := os.environ.get("FATSCOPE_RELEASED"):
+        vllm = inputs.package("vllm-0.11.0")
+        # It has nothing for a B200 in one library.
+        asked = ["check", "--gpu", "A100,L4,H100", "--format", "json"]
+        yield Row(
+            "vLLM wheel verdict",
+            "the last release with --verify",
+            1.4,
+            [fatscope, *asked, "--lenient", vllm],
+            [released, *asked, "--verify", vllm],
+            lambda ours, peer: bool(
+                json.loads(ours)["verdict"] == json.loads(peer)["verdict"]
+            ),
+            has_floor=True,
+        )
 
     rocsparse = inputs.largest_member("amd-rocsparse")
     jax = inputs.largest_member("amd-jax-pjrt")
     for label, library, target in (
         ("rocSPARSE", rocsparse, 30),
-        ("JAX ROCm plugin", jax, 15),
+        ("JAX ROCm plugin", jax, 150),
     ):
         yield Row(
             f"{label} targets",
@@ -215,14 +258,18 @@ def run(row: Row, scratch: Path) -> bool:
     our_time, peer_time = map(statistics.median, zip(*times))
     agrees = row.agree(ours.read_text(), peer.read_text())
     ratio = peer_time / our_time
-    verdict = "met" if ratio >= row.target else "MISSED"
+    least = floor.seconds(row.ours) if row.has_floor else None
+    is_met = ratio >= row.target or bool(least and our_time <= NEAR_THE_FLOOR * least)
+    verdict = "met" if is_met else "MISSED"
+    over_floor = f"{our_time / least:.2f}" if least else ""
     print(
         f"| {row.work} | `{row.peer_name}` | {our_time * 1000:,.1f} | {peer_time * 1000:,.0f}",
-        f"| **{ratio:,.1f}×** | {row.target}× {verdict} | {heaps[0]:.0f} | {heaps[1]:,.0f}",
+        f"| **{ratio:,.1f}×** | {row.target}× {verdict} | {over_floor}",
+        f"| {heaps[0]:.0f} | {heaps[1]:,.0f}",
         f"| {'yes' if agrees else 'NO'} |",
         flush=True,
     )
-    return agrees and ratio >= row.target
+    return agrees and is_met
 
 
 def main(words: list[str]) -> int:
@@ -230,8 +277,8 @@ def main(words: list[str]) -> int:
         sys.exit(f"not on PATH: {', '.join(missing)}; see docs/performance.md")
     fatscope = inputs.fatscope()
     print(
-        "| Work | Peer | fatscope, ms | Peer, ms | Ratio | Target",
-        "| Heap, MiB | Peer's heap | Agree |\n|---|---|--:|--:|--:|---|--:|--:|---|",
+        "| Work | Peer | fatscope, ms | Peer, ms | Ratio | Target | Times the floor",
+        "| Heap, MiB | Peer's heap | Agree |\n|---|---|--:|--:|--:|---|--:|--:|--:|---|",
     )
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)

@@ -62,6 +62,9 @@ fn toolkits(arch: NvArch) -> (Option<Version>, Option<Version>) {
 
 /// The fix for kernels that have nothing for a violation's goals, where there is more to it than a list.
 fn beyond_flags(subject: &Subject, violation: &Violation) -> Option<String> {
+    if let Some(fix) = family_fix(subject, violation) {
+        return Some(fix);
+    }
     let modules = modules_of(subject, violation);
     let images = || modules.iter().flat_map(|module| module.all_images());
     let built: Vec<_> = distinct_targets(images()).into_iter().filter_map(nvidia_arch).collect();
@@ -84,15 +87,13 @@ fn beyond_flags(subject: &Subject, violation: &Violation) -> Option<String> {
         }
     }
     let is_specific = !built.is_empty() && built.iter().all(|arch| arch.suffix != Suffix::Plain);
-    family_fix(subject, violation).or_else(|| {
-        (is_specific && !wanted.is_empty()).then(|| {
+    (is_specific && !wanted.is_empty()).then(|| {
             let rest = match can_choose(subject) {
                 true => "have the host choose other kernels there, and accept the gap in the policy",
                 false => "the program never asks which GPU it has, so make it ask, and choose other kernels there",
             };
             format!("`a` and `f` targets use instructions that other GPUs lack, so no flag will do; {rest}")
         })
-    })
 }
 
 /// Where a GPU lacks code that an earlier member of its own family has: what it has, and the fix.

@@ -68,7 +68,7 @@ pub(super) fn write(
         }
     }
     table.write(terminal)?;
-    terminal.more(0, hidden, "gaps")
+    terminal.more(0, hidden, if hidden == 1 { "gap" } else { "gaps" })
 }
 
 /// The source files, or where the binary tells none, the commonest kernel.
