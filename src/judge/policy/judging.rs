@@ -13,6 +13,7 @@ use crate::arch::{Gpu, Selector, Vendor};
 use crate::inventory::{ArtifactId, Binary, Inventory};
 use crate::judge::check::{Check, Report, compare};
 use crate::judge::diff::Comparison;
+use crate::judge::kind::{Level, Rule};
 use crate::judge::loader::Goal;
 use crate::judge::rules::{Budget, Demands, Idle, Violation};
 use crate::judge::support::{Facts, Lines, Request, Table};
@@ -248,6 +249,9 @@ impl Policy {
             kernels: self.kernels.clone(),
             required_kernels: values(&scope.required_kernels),
             strict: scope.strict,
+            denies_stubs: scope
+                .level(Rule::HollowKernel)
+                .is_some_and(|it| it.value == Some(Level::Error)),
             is_spared: false,
             lines: Lines {
                 goals: goals.concat(),

@@ -19,8 +19,9 @@ pub(super) const DEFINITION: Definition = Definition {
             assertion, or it writes nothing while the same kernel writes in another image. That \
             is a warning under `--lenient`, and a note when nothing is promised. A kernel that \
             writes nothing in any image may have been written so. It is a note if it takes \
-            arguments, reads no data, and either prints or is built for one architecture alone; \
-            `--deny hollow-kernel` fails those too.",
+            arguments, reads no data, and either prints or is built for one architecture alone. \
+            `--deny hollow-kernel`, which `init` writes into a policy, fails those however many \
+            architectures they are built for.",
     at_run_time: &[
         "An empty or printing kernel reports success, and writes nothing.",
         "A trap gives `unspecified launch failure`, and an assertion `device-side assert triggered`.",
@@ -92,7 +93,8 @@ fn is_suspect(row: &Row, slot: Slot, chosen: Option<&Image>, hollow: Hollow) -> 
     let gpus: BTreeSet<_> = subject.holders(slot).map(|it| Gpu::arch_of(it.target)).collect();
     let name =
         demangle(subject.name_of(slot).unwrap_or_default(), Limits::default().demangle_depth);
-    !name.ends_with("()") && (hollow == Hollow::Print || gpus.len() == 1 || row.is_required(slot))
+    let must_write = row.request.denies_stubs || row.is_required(slot);
+    !name.ends_with("()") && (hollow == Hollow::Print || gpus.len() == 1 || must_write)
 }
 
 struct Suspects<'a>(&'a Subject<'a>);

@@ -23,6 +23,8 @@ pub(crate) struct Request {
     pub(crate) required_kernels: Vec<Pattern>,
     /// `--strict` or `--lenient`. With neither, hints apply only where nothing is promised.
     pub(crate) strict: Option<bool>,
+    /// `hollow-kernel` is denied, so every kernel that takes arguments is meant to write.
+    pub(crate) denies_stubs: bool,
     /// Something was asked, and none of it applies to this binary.
     pub(crate) is_spared: bool,
     pub(crate) lines: Lines,
