@@ -125,12 +125,28 @@ pub(super) fn check(check: &Check) -> Outcome {
     let mut scanner = Scanner::new(&check.reading);
     scanner.options.exclude.extend(policy.exclude());
     scanner.options.dependencies = policy.dependencies();
-    let inventory = scanner.scan(&check.paths, Depth::Bodies);
+    let inventory = scan_for(check, &policy, &mut scanner);
     let mut report = policy.check(&inventory);
     if report.has_gaps_to_accept() && policy.promises() && check.judging.kernel.is_empty() {
         report.init_command = Some(init_command(check, &policy));
     }
     Ok(conclude(&check.output, &check.judging, scanner, &report, None, inventory))
+}
+
+/// Reads in full what the promised GPUs would load, or everything if more than that is judged or shown.
+fn scan_for(check: &Check, policy: &Policy, scanner: &mut Scanner) -> Inventory {
+    let mut formats = check.output.report.iter().map(|it| it.format).chain([check.output.format]);
+    let shows_every_image = formats.any(|format| format == Format::Html);
+    if !shows_every_image && check.paths.iter().all(|path| path.is_file() || path.is_dir()) {
+        scanner.options.only_for = policy.only_for();
+    }
+    let inventory = scanner.scan(&check.paths, Depth::Bodies);
+    // Only the scan tells that a wheel's variant properties promise more GPUs. A pipe could not be read again.
+    if inventory.only_for.is_empty() || inventory.artifacts.iter().all(|it| it.variant.is_empty()) {
+        return inventory;
+    }
+    scanner.options.only_for.clear();
+    scanner.scan(&check.paths, Depth::Bodies)
 }
 
 /// The command that makes the same promise as a check, and accepts its gaps.
@@ -143,6 +159,7 @@ fn init_command(check: &Check, policy: &Policy) -> String {
         ("--gpu", judging.gpu.clone()),
         ("--expect", check.expect.clone()),
         ("--build-dir", texts(check.build_dir.as_slice())),
+        ("--cmake-cache", texts(check.cmake_cache.as_slice())),
         ("--driver", judging.driver.clone()),
         ("--machine", texts(judging.machine.as_slice())),
         ("--dependency", texts(&judging.dependency)),
