@@ -2,6 +2,7 @@
 
 mod amd;
 mod compatibility;
+pub(crate) mod declared;
 pub(crate) mod dialect;
 mod driver;
 mod gpu;

@@ -9,6 +9,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::declared::offered;
 use super::{AmdId, Driver, Gpu, IntelIp, NvArch, Suffix, Target, Version};
 
 const SM_ARCH: &str = "nvidia :: sm_arch";
@@ -34,13 +35,21 @@ pub(crate) struct Property {
     value: String,
 }
 
-/// What a wheel's properties promise.
+/// What a package's own metadata promises.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Promises {
-    /// Each GPU that an installer would offer the wheel to, with the property that makes it so.
-    pub(crate) gpus: Vec<(Gpu, Property)>,
+    /// Each GPU that an installer would offer it to.
+    pub(crate) gpus: Vec<Gpu>,
     /// The lowest driver of each vendor.
-    pub(crate) drivers: Vec<(Driver, Property)>,
+    pub(crate) drivers: Vec<Driver>,
+}
+
+/// A wheel's `variant.json`.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Variant {
+    pub(crate) label: String,
+    /// Those that concern GPUs and drivers.
+    pub(crate) properties: Vec<Property>,
 }
 
 /// How a build runs on one GPU.
@@ -50,11 +59,12 @@ pub(crate) struct Supported {
     pub(crate) oldest_driver: Option<Driver>,
 }
 
-/// The properties in a `variant.json` that concern GPUs and drivers.
-pub(crate) fn read(json: &[u8]) -> Result<Vec<Property>, String> {
+pub(crate) fn read(json: &[u8]) -> Result<Variant, String> {
     type Features = BTreeMap<String, Vec<String>>;
     #[derive(Deserialize)]
     struct Document {
+        #[serde(rename = "$schema", default)]
+        schema: String,
         variants: BTreeMap<String, BTreeMap<String, Features>>,
     }
     if json.len() > LARGEST_FILE {
@@ -62,9 +72,15 @@ pub(crate) fn read(json: &[u8]) -> Result<Vec<Property>, String> {
     }
     let document: Document = serde_json::from_str(&encoding_rs::UTF_8.decode(json).0)
         .map_err(|error| format!("not a wheel's variant as PEP 825 drafts it: {error}"))?;
+    // The address ends in `v0.1.0.json`.
+    let version = document.schema.rsplit_once("/v").and_then(|(_, rest)| rest.split_once('.'));
+    if let Some(major @ 1u32..) = version.and_then(|(major, _)| major.parse().ok()) {
+        return Err(format!("its schema has version {major}, and only PEP 825's drafts are known"));
+    }
     if document.variants.len() != 1 {
         return Err(format!("it lists {} variants, and a wheel is one", document.variants.len()));
     }
+    let label = document.variants.keys().next().cloned().unwrap_or_default();
     let mut properties = Vec::new();
     for (namespace, features) in document.variants.into_values().flatten() {
         for (feature, values) in features {
@@ -76,44 +92,38 @@ pub(crate) fn read(json: &[u8]) -> Result<Vec<Property>, String> {
     }
     match properties.iter().find(|it| it.gpus().is_empty() && it.driver().is_none()) {
         Some(unknown) => Err(format!("`{unknown}` names no GPU or driver")),
-        None => Ok(properties),
+        None => Ok(Variant { label, properties }),
     }
 }
 
 pub(crate) fn promises(properties: &[Property]) -> Promises {
-    let mut promises = Promises::default();
-    for property in properties {
-        for gpu in property.gpus() {
-            if promises.gpus.iter().all(|(known, _)| *known != gpu) {
-                promises.gpus.push((gpu, property.clone()));
-            }
-        }
-        promises.drivers.extend(property.driver().map(|driver| (driver, property.clone())));
-    }
-    promises.gpus.sort_by_key(|(gpu, _)| gpu.arch);
-    promises.drivers.sort_by_key(|&(driver, _)| driver);
-    promises.drivers.dedup_by_key(|(driver, _)| driver.vendor());
-    promises
+    let mut gpus: Vec<_> = properties.iter().flat_map(Property::gpus).collect();
+    gpus.sort_by_key(|gpu| gpu.arch);
+    gpus.dedup();
+    let mut drivers: Vec<_> = properties.iter().filter_map(Property::driver).collect();
+    drivers.sort();
+    drivers.dedup_by_key(|driver| driver.vendor());
+    Promises { gpus, drivers }
 }
 
 /// The fewest properties that offer a build to all the GPUs they can without breaking a promise.
 /// `supported` is oldest first. ROCm's version is left out: it names the release that a wheel is
 /// linked with, which device code does not tell.
-pub(crate) fn properties_of(supported: &[Supported]) -> Vec<Property> {
-    let (mut properties, mut offered) = (Vec::new(), Vec::new());
+pub(crate) fn properties_of(supported: &[Supported], is_for_arm: bool) -> Vec<Property> {
+    let (mut properties, mut covered) = (Vec::new(), Vec::new());
     let find = |gpu: &Gpu| supported.iter().find(|it| it.gpu.arch == gpu.arch);
     for candidate in supported {
         let Some(property) = Property::naming(candidate) else { continue };
-        let Some(reached) = property.gpus().iter().map(find).collect::<Option<Vec<_>>>() else {
-            continue;
-        };
+        let mut gpus = property.gpus();
+        gpus.retain(|gpu| is_for_arm || !gpu.is_arm_only() || *gpu == candidate.gpu);
+        let Some(reached) = gpus.iter().map(find).collect::<Option<Vec<_>>>() else { continue };
         let is_covered = |it: &&Supported| it.gpu == candidate.gpu;
-        if !offered.iter().any(is_covered) {
-            offered.extend(reached);
+        if !covered.iter().any(is_covered) {
+            covered.extend(reached);
             properties.push(property);
         }
     }
-    let bound = lower_bound(&offered).map(|version| Property::new(CUDA_LOWER_BOUND, version));
+    let bound = lower_bound(&covered).map(|version| Property::new(CUDA_LOWER_BOUND, version));
     bound.into_iter().chain(properties).collect()
 }
 
@@ -132,10 +142,11 @@ impl Property {
 
     fn naming(Supported { gpu, by_jit, .. }: &Supported) -> Option<Self> {
         match gpu.arch {
-            Target::Sm(arch) => Some(Self::new(
-                SM_ARCH,
-                format!("{arch}_{}", if *by_jit { "virtual" } else { "real" }),
-            )),
+            Target::Sm(arch) if !by_jit => Some(Self::new(SM_ARCH, format!("{arch}_real"))),
+            // The provider matches PTX only by its generation's first number.
+            Target::Sm(arch) if arch.number % 10 == 0 => {
+                Some(Self::new(SM_ARCH, format!("{arch}_virtual")))
+            }
             Target::Gfx(id) => Some(Self::new(GFX_ARCH, id.processor.as_str())),
             Target::IntelGpu(ip) => {
                 let spelling = DEVICE_IPS.split(' ').find(|it| IntelIp::parse(it) == Some(ip));
@@ -171,10 +182,8 @@ fn sm_number(value: &str) -> Option<NvArch> {
     NvArch::parse(number).filter(|arch| arch.suffix == Suffix::Plain && arch.number < 1000)
 }
 
-/// GPUs of Arm chips are promised only by name, since their wheels are built apart.
 fn with_later_in_generation(first: NvArch) -> Vec<Gpu> {
-    let is_later = |gpu: &Gpu| matches!(gpu.arch, Target::Sm(arch) if arch.major() == first.major() && arch > first);
-    let later = Gpu::known().filter(|gpu| is_later(gpu) && !gpu.is_arm_only());
+    let later = offered(|arch| arch.major() == first.major() && arch > first);
     [Gpu::of(Target::Sm(first))].into_iter().chain(later).collect()
 }
 
@@ -189,13 +198,14 @@ mod tests {
     use super::*;
 
     fn variant(properties: &str) -> Result<Vec<Property>, String> {
-        read(format!(r#"{{"$schema": "x", "variants": {{"label": {{{properties}}}}}}}"#).as_bytes())
+        let json = format!(r#"{{"$schema": "x", "variants": {{"label": {{{properties}}}}}}}"#);
+        read(json.as_bytes()).map(|variant| variant.properties)
     }
 
     fn promised(properties: &[Property]) -> String {
         let Promises { gpus, drivers } = promises(properties);
-        let gpus = gpus.iter().map(|(gpu, _)| gpu.to_string());
-        gpus.chain(drivers.iter().map(|(it, _)| it.to_string())).collect::<Vec<_>>().join(" ")
+        let gpus = gpus.iter().map(Gpu::to_string);
+        gpus.chain(drivers.iter().map(Driver::to_string)).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
@@ -218,6 +228,8 @@ mod tests {
         let refusal = variant(r#""nvidia": {"sm_arch": ["9.0"]}"#).unwrap_err();
         assert_eq!(refusal, "`nvidia :: sm_arch :: 9.0` names no GPU or driver");
         assert!(read(br#"{"variants": {"a": {}, "b": {}}}"#).unwrap_err().contains("2 variants"));
+        let later = br#"{"$schema": "https://x/v2.0.0.json", "variants": {"a": {}}}"#;
+        assert!(read(later).unwrap_err().contains("version 2"));
         assert!(read(b"[").unwrap_err().contains("PEP 825"));
     }
 
@@ -233,14 +245,17 @@ mod tests {
             ("sm_86", false, 525),
             ("sm_89", false, 525),
             ("sm_100", false, 525),
+            ("sm_107", true, 525),
             ("sm_120", true, 570),
             ("gfx942", false, 0),
             ("pvc", false, 0),
         ];
-        let spelled: Vec<_> =
-            properties_of(&supported.map(on)).iter().map(Property::to_string).collect();
+        let spelled = |is_for_arm| -> Vec<_> {
+            properties_of(&supported.map(on), is_for_arm).iter().map(Property::to_string).collect()
+        };
+        assert!(!spelled(true).concat().contains("120"), "DGX Spark would be offered it");
         assert_eq!(
-            spelled,
+            spelled(false),
             [
                 "nvidia :: cuda_version_lower_bound :: 12.0",
                 "nvidia :: sm_arch :: 80_real",

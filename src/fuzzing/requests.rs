@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{options, reports, use_one_thread, write};
+use crate::arch::declared::{Declaration, Field};
 use crate::arch::{Driver, Gpu, Target, dialect, variant};
 use crate::judge::policy::{self, Flags, Policy};
 use crate::read::machine::Machine;
@@ -25,7 +26,8 @@ pub fn target_lists(bytes: &[u8]) {
     }
     let _ = Gpu::parse_list(&text);
     let _ = Driver::parse(&text);
-    let _ = variant::read(bytes).map(|it| variant::promises(&it));
+    let _ = variant::read(bytes).map(|it| variant::promises(&it.properties));
+    let _ = Declaration::new(Field::Conda, &String::from_utf8_lossy(bytes)).map(|it| it.gpus());
     crate::judge::doctor::symptoms::find(&text);
     if let Ok(machine) = Machine::from_text(&text) {
         reports::write_diagnosis(&library(["_Z3addPf", "_Z4fillPf"]), machine);

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::arch::variant::Property;
+use crate::arch::declared::Declaration;
+use crate::arch::variant::{self, Promises, Property};
 
 /// An index into [`Inventory::artifacts`](super::Inventory::artifacts).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -29,6 +30,12 @@ pub(crate) struct Artifact {
     /// What a variant wheel says of GPUs and drivers in its `variant.json`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) variant: Vec<Property>,
+    /// The variant label in a wheel's file name, if no `variant.json` defines it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) undefined_variant: Option<String>,
+    /// The GPUs that any other kind of package says it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) declared: Option<Declaration>,
     /// The size of the package or file; for an installed distribution, what its record states.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) bytes: Option<u64>,
@@ -45,6 +52,22 @@ impl Artifact {
 
     pub(crate) fn new(kind: ArtifactKind) -> Self {
         Self { kind, ..Self::default() }
+    }
+
+    /// What its own metadata promises, on its platform. The error says why that cannot be known.
+    pub(crate) fn promises(&self) -> Result<Promises, String> {
+        if let Some(label) = &self.undefined_variant {
+            return Err(format!(
+                "its name has the variant label `{label}`, which no variant.json in it defines"
+            ));
+        }
+        let mut promises = variant::promises(&self.variant);
+        if let Some(declared) = &self.declared {
+            promises.gpus.extend(declared.gpus()?);
+        }
+        let is_for_x86 = self.platform.as_ref().is_some_and(|platform| platform.contains("x86"));
+        promises.gpus.retain(|gpu| !(is_for_x86 && gpu.is_arm_only()));
+        Ok(promises)
     }
 
     pub(crate) fn of_project(self, name: &str, version: &str) -> Self {
@@ -103,6 +126,8 @@ pub(crate) enum ArtifactKind {
     Image,
     /// A distribution inside an environment or prefix.
     Installed,
+    /// A build of a Hugging Face kernel, or a model in an AOTInductor package.
+    Kernels,
     /// Whatever lies under an argument and in no other artifact.
     #[default]
     Argument,

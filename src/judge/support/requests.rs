@@ -1,12 +1,12 @@
-//! Fits a request to each binary: what others built, what its host rules out, what its wheel claims.
+//! Fits a request to each binary: what others built, what its host rules out, what its package claims.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
 use super::{Request, artifact_name};
-use crate::arch::variant;
-use crate::inventory::{ArtifactId, Binary, Inventory};
+use crate::inventory::{Artifact, ArtifactId, Binary, Inventory, Problem};
 use crate::judge::loader::has_code;
 use crate::judge::wording::folded;
 
@@ -17,16 +17,17 @@ struct Traits {
     is_bundled: bool,
     /// It is for x86-64, and some GPU of the request comes only with Arm hosts.
     lacks_host: bool,
-    /// Its wheel has variant properties.
-    variant: Option<ArtifactId>,
+    /// Its package declares GPUs or drivers.
+    declaring: Option<ArtifactId>,
 }
 
 impl Traits {
     fn apply(self, mut request: Request, inventory: &Inventory) -> Request {
-        if let Some(id) = self.variant {
-            let promises = variant::promises(&inventory.artifacts[id.0].variant);
-            request.gpus.extend(promises.gpus.into_iter().map(|(gpu, _)| gpu));
-            request.drivers.extend(promises.drivers.into_iter().map(|(driver, _)| driver));
+        if let Some(Ok(promises)) = self.declaring.map(|id| inventory.artifacts[id.0].promises()) {
+            let is_new = |gpu: &_| !request.gpus.contains(gpu);
+            let gpus: Vec<_> = promises.gpus.into_iter().filter(is_new).collect();
+            request.gpus.extend(gpus);
+            request.drivers.extend(promises.drivers);
         }
         let asked = request.asks();
         request.gpus.retain(|gpu| !(self.lacks_host && gpu.is_arm_only()));
@@ -49,15 +50,19 @@ pub(crate) fn classify(
     let (mut requests, mut classes) = (vec![Rc::clone(&top)], Vec::new());
     for binary in &inventory.binaries {
         let request = narrowed(&binary.path).unwrap_or_else(|| Rc::clone(&top));
-        let variant = binary.artifact.filter(|id| {
-            !inventory.artifacts[id.0].variant.is_empty() && !inventory.artifacts[id.0].dependency
-        });
-        let has_arm_gpu = variant.is_some() || request.gpus.iter().any(|gpu| gpu.is_arm_only());
+        // A library such as rocFFT keeps its promise by compiling kernels while it runs.
+        let compiles = || {
+            !with_own_code.contains(&binary.artifact)
+                && inventory.compiling.iter().any(|(path, _)| *path == binary.path)
+        };
+        let declaring =
+            binary.artifact.filter(|id| declares(&inventory.artifacts[id.0]) && !compiles());
+        let has_arm_gpu = declaring.is_some() || request.gpus.iter().any(|gpu| gpu.is_arm_only());
         let traits = Traits {
             // Where a wheel has device code only in such libraries, they are the project's own.
             is_bundled: binary.bundled && with_own_code.contains(&binary.artifact),
             lacks_host: has_arm_gpu && Binary::are_for_x86([binary]),
-            variant,
+            declaring,
         };
         let mut place_of = |traits: Traits| {
             *places.entry((Rc::as_ptr(&request), traits)).or_insert_with(|| {
@@ -77,11 +82,27 @@ pub(crate) fn classify(
     (requests, classes)
 }
 
-/// Says what each variant wheel is held to.
-pub(crate) fn variant_notes(inventory: &Inventory) -> impl Iterator<Item = String> {
-    let artifacts = (0..).map(ArtifactId).zip(&inventory.artifacts);
-    artifacts.filter(|(_, it)| !it.variant.is_empty() && !it.dependency).map(|(id, artifact)| {
-        let (name, properties) = (artifact_name(inventory, id), folded(&artifact.variant, 6));
-        format!("holding {name} to its variant.json (PEP 825, a draft): {properties}")
-    })
+fn declares(artifact: &Artifact) -> bool {
+    !artifact.dependency && (!artifact.variant.is_empty() || artifact.declared.is_some())
+}
+
+/// Says what each package with device code is held to by its own metadata, or why that is unknown.
+pub(crate) fn declarations(inventory: &Inventory) -> (Vec<String>, Vec<Problem>) {
+    let with_code: BTreeSet<_> = inventory.binaries.iter().filter_map(|it| it.artifact).collect();
+    let (mut lines, mut problems) = (Vec::new(), Vec::new());
+    for (id, artifact) in with_code.into_iter().map(|id| (id, &inventory.artifacts[id.0])) {
+        let name = || artifact_name(inventory, id);
+        match (artifact.promises(), &artifact.declared) {
+            _ if artifact.dependency => {}
+            (Err(message), _) => problems.push(Problem { path: artifact.path.clone(), message }),
+            (Ok(promises), _) if promises.gpus.is_empty() && promises.drivers.is_empty() => {}
+            (Ok(_), Some(declared)) => lines.push(format!("holding {} to its {declared}", name())),
+            (Ok(_), None) => lines.push(format!(
+                "holding {} to its variant.json (PEP 825, a draft): {}",
+                name(),
+                folded(&artifact.variant, 6)
+            )),
+        }
+    }
+    (lines, problems)
 }

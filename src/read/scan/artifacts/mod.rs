@@ -6,6 +6,7 @@
 //! and the argument takes the rest.
 
 mod bundled;
+mod kernel_folders;
 mod owners;
 mod records;
 

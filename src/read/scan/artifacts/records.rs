@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::owners::{Listed, key_inside};
-use super::{Claim, Extent};
-use crate::arch::variant::{self, Property};
+use super::{Claim, Extent, kernel_folders};
+use crate::arch::variant::{self, Variant};
 use crate::inventory::{Artifact, ArtifactKind};
 use crate::read::package::{CondaIndex, File, Place, platform_of_wheel};
 use crate::read::scan::paths;
@@ -22,7 +22,7 @@ pub(in crate::read::scan) enum Record {
     /// From the `WHEEL` file beside the `RECORD` at this path.
     Platform(Vec<String>, String),
     /// From a `variant.json`, for the wheel or the `RECORD` at this path.
-    Variant(Vec<String>, Vec<Property>),
+    Variant(Vec<String>, Variant),
     /// It makes promises, and they cannot be read.
     Unreadable(String),
 }
@@ -35,21 +35,23 @@ enum Form {
     CondaMeta,
     CondaIndex,
     Spack,
+    KernelFolder,
 }
 
 /// A record's form, the folder that its own folder lies in, and the name of its own folder.
 fn identify(name: &str) -> Option<(Form, &str, &str)> {
-    let (folders, file) = name.rsplit_once(['/', std::path::MAIN_SEPARATOR])?;
+    let (folders, file) = name.rsplit_once(['/', std::path::MAIN_SEPARATOR]).unwrap_or(("", name));
     let (root, folder) =
         folders.rsplit_once(['/', std::path::MAIN_SEPARATOR]).unwrap_or(("", folders));
     let form = match (folder, file) {
         (_, "RECORD") if folder.ends_with(".dist-info") => Form::PythonRecord,
         (_, "WHEEL") if folder.ends_with(".dist-info") => Form::PythonWheel,
         (_, "variant.json") if folder.ends_with(".dist-info") => Form::PythonVariant,
-        (_, "PKG-INFO") if root.is_empty() => Form::PythonSource,
+        (_, "PKG-INFO") if root.is_empty() && !folder.is_empty() => Form::PythonSource,
         ("conda-meta", _) if file.ends_with(".json") => Form::CondaMeta,
         ("info", "index.json") => Form::CondaIndex,
         (".spack", "spec.json") => Form::Spack,
+        _ if kernel_folders::is_metadata(root, file) => Form::KernelFolder,
         _ => return None,
     };
     Some((form, root, folder))
@@ -100,6 +102,11 @@ pub(in crate::read::scan) fn read_record(file: &File<'_>) -> Option<Record> {
         Form::Spack => {
             let (path, extent) = tree(package, root);
             (spack_label(file.bytes)?, path, extent)
+        }
+        Form::KernelFolder => {
+            let own = name.rsplit_once(['/', std::path::MAIN_SEPARATOR]).map_or("", |it| it.0);
+            let (path, extent) = tree(package, own);
+            (kernel_folders::label(file.bytes)?, path, extent)
         }
     };
     let bytes = match &extent {
@@ -164,6 +171,15 @@ fn spack_label(json: &[u8]) -> Option<Artifact> {
     Some(Artifact::new(ArtifactKind::Installed).of_project(&package.name, &package.version))
 }
 
+/// The last part of `NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM-LABEL.whl`.
+fn variant_label(path: &str) -> Option<String> {
+    let name = paths::file_name(path).to_ascii_lowercase();
+    let is_number = |part: &&str| part.starts_with(|letter: char| letter.is_ascii_digit());
+    let mut parts = name.strip_suffix(".whl")?.split('-');
+    parts.nth(1).filter(is_number)?;
+    parts.skip_while(is_number).nth(3).map(str::to_owned)
+}
+
 pub(super) fn into_claims(records: Vec<Record>) -> Vec<Claim> {
     let (mut claims, mut platforms) = (Vec::new(), HashMap::default());
     let mut variants = HashMap::default();
@@ -171,12 +187,15 @@ pub(super) fn into_claims(records: Vec<Record>) -> Vec<Claim> {
         match record {
             Record::Claim(claim) => claims.push(*claim),
             Record::Platform(path, platform) => drop(platforms.insert(path, platform)),
-            Record::Variant(path, properties) => drop(variants.insert(path, properties)),
+            Record::Variant(path, variant) => drop(variants.insert(path, variant)),
             Record::Unreadable(_) => {}
         }
     }
     for claim in &mut claims {
-        claim.artifact.variant = variants.remove(&claim.artifact.path).unwrap_or_default();
+        let variant = variants.remove(&claim.artifact.path).unwrap_or_default();
+        let label = claim.artifact.path.last().and_then(|name| variant_label(name));
+        claim.artifact.undefined_variant = label.filter(|label| *label != variant.label);
+        claim.artifact.variant = variant.properties;
         if let Some(platform) = platforms.remove(&claim.artifact.path) {
             claim.artifact.platform = Some(platform);
         }
