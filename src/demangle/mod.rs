@@ -18,7 +18,9 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-pub(crate) use short::{is_shortened, without_namespaces, without_parameters};
+pub(crate) use short::{
+    is_shortened, numbered_without_parameters, without_namespaces, without_parameters,
+};
 pub(crate) use stable::{stable_family, stable_kernel, stable_template};
 pub(crate) use template::template;
 

@@ -1,6 +1,24 @@
 //! What a report leaves out of a long name, and how a name so shortened is recognised again.
 
 pub(crate) fn without_parameters(name: &str) -> String {
+    let mut short = shorten_groups(name, false);
+    if !short.contains("{lambda}::") {
+        return short;
+    }
+    for call in
+        ["::operator()(..) const", "::operator()() const", "::operator()(..)", "::operator()()"]
+    {
+        short = short.replace(&format!("{{lambda}}{call}::{{lambda}}"), "{lambda}");
+    }
+    short
+}
+
+/// The same, but that each lambda stays, as `{lambda#2}`.
+pub(crate) fn numbered_without_parameters(name: &str) -> String {
+    shorten_groups(name, true)
+}
+
+fn shorten_groups(name: &str, numbers_lambdas: bool) -> String {
     let mut short = String::new();
     let mut rest = without_return_type(name);
     while let Some(at) = memchr::memchr2(b'(', b'{', rest.as_bytes()) {
@@ -15,23 +33,17 @@ pub(crate) fn without_parameters(name: &str) -> String {
         let is_call = before.ends_with(|last: char| last.is_alphanumeric() || "_>".contains(last))
             || (before.is_empty() && short.ends_with("operator()"));
         short += before;
-        short += match group {
-            _ if group.starts_with("{lambda") => "{lambda}",
-            _ if is_call && group.starts_with('(') && group != "()" => "(..)",
-            _ => group,
-        };
+        if group.starts_with("{lambda") {
+            let number = group.rfind('#').filter(|_| numbers_lambdas).map(|at| &group[at..]);
+            short.extend(["{lambda", number.unwrap_or("}")]);
+        } else if is_call && group.starts_with('(') && group != "()" {
+            short += "(..)";
+        } else {
+            short += group;
+        }
         rest = after;
     }
-    short += rest;
-    if !short.contains("{lambda}::") {
-        return short;
-    }
-    for call in
-        ["::operator()(..) const", "::operator()() const", "::operator()(..)", "::operator()()"]
-    {
-        short = short.replace(&format!("{{lambda}}{call}::{{lambda}}"), "{lambda}");
-    }
-    short
+    short + rest
 }
 
 /// Drops each `word::`. What follows a template or a function, as in `f(..)::Tile`, keeps its scope.
@@ -73,6 +85,7 @@ pub(crate) fn is_shortened(printed: &str, demangled: &str) -> bool {
     let forms = [
         name[..own].to_owned() + &without_namespaces(&name[own..]),
         without_namespaces(&name),
+        without_namespaces(&numbered_without_parameters(demangled)),
         name,
     ];
     forms.iter().any(|form| {

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Write an AdaptiveCpp container (HCF) around real images. AdaptiveCpp itself is not packaged.
 
-usage: hcf.py MARKER generic BITCODE KERNEL...      portable IR, whose kernels only the text names
+usage: hcf.py MARKER generic BITCODE KERNEL...      portable IR, whose kernels only the text names;
+                                                    imported=NAME and exported=NAME list a function
        hcf.py MARKER explicit ARCH=IMAGE...         PTX or a HIP bundle per architecture
 """
 
@@ -21,10 +22,13 @@ def main(marker: str, flow: str, arguments: list[str]) -> None:
     if flow == "generic":
         appendix = Path(arguments[0]).read_bytes()
         providers = node("image-providers", node("llvm-ir.global"))
+        kernels = [name for name in arguments[1:] if "=" not in name]
+        symbols = [name.split("=") for name in arguments[1:] if "=" in name]
+        lists = (node(f"{kind}-symbols", node(name)) for kind, name in symbols)
         lines = [
             "generator=hipSYCL SSCP",
-            node("images", node("llvm-ir.global", binary(0, appendix))),
-            node("kernels", *(node(name, providers) for name in arguments[1:])),
+            node("images", node("llvm-ir.global", binary(0, appendix), *lists)),
+            node("kernels", *(node(name, providers) for name in kernels)),
         ]
     else:
         appendix, lines = b"", ["generator=syclcc"]

@@ -11,6 +11,7 @@ use crate::arch::dialect::{self, TargetList};
 use crate::arch::{Gpu, Selector, Target, Vendor};
 use crate::inventory::{Build, Cache, Problem, SourceFile, Toolchain};
 use crate::judge::check::{Level, Rule};
+use crate::judge::loader::{Module, Subject, expected};
 use crate::judge::rules::{Remark, Violation};
 use crate::pattern::Pattern;
 use requests::Rewrite;
@@ -38,6 +39,7 @@ pub(crate) struct BuildDir {
 #[derive(Clone, Debug)]
 struct Cause {
     source: String,
+    built: Vec<Target>,
     lacks: Vec<Target>,
     extra: Vec<Target>,
     /// Follows the source's name: "was built for sm_75, unlike ...".
@@ -127,6 +129,17 @@ impl BuildDir {
         Some(Remark::Compiled { name: name.to_owned(), path, cmake_target })
     }
 
+    /// Whether a unit names the source or, naming none of this build, has what it was built for.
+    fn may_be_from(&self, module: &Module, cause: &Cause) -> bool {
+        match module.unit.source.as_deref().filter(|name| self.sources.contains_key(*name)) {
+            Some(name) => name == file_name(&cause.source),
+            None => cause
+                .built
+                .iter()
+                .all(|&it| module.all_images().any(|image| expected::meets(image, it))),
+        }
+    }
+
     /// Names the sources behind each violation, and gives a note for those that explain none.
     pub(crate) fn explain(&self, violations: &mut Vec<Violation>) -> Vec<Problem> {
         // A list promises only the GPUs that the binaries' host can have.
@@ -143,12 +156,18 @@ impl BuildDir {
             let targets: Vec<_> = violation.goals().filter_map(|goal| goal.target()).collect();
             for rewrite in &self.rewrites {
                 if targets.iter().any(|&target| rewrite.asks_for(target)) {
-                    let (source, remark) = (self.cache.clone(), rewrite.remark());
-                    violation.remarks.push(Remark::Cause { source, remark });
+                    let (cache, remark) = (self.cache.clone(), rewrite.remark());
+                    violation.remarks.push(Remark::Rewritten { cache, remark });
                 }
             }
-            let mut found: Vec<_> =
-                (0..self.causes.len()).filter(|&at| self.causes[at].explains(violation)).collect();
+            let modules = violation.subject.map(|it| concerned(it, violation)).unwrap_or_default();
+            let is_behind = |cause: &Cause| match &modules[..] {
+                [] => cause.built.is_empty(),
+                modules => modules.iter().any(|module| self.may_be_from(module, cause)),
+            };
+            let is_cause =
+                |&at: &usize| self.causes[at].explains(violation) && is_behind(&self.causes[at]);
+            let mut found: Vec<_> = (0..self.causes.len()).filter(is_cause).collect();
             let is_named = |at: &usize| names.contains(&Some(file_name(&self.causes[*at].source)));
             if found.iter().any(is_named) {
                 found.retain(is_named);
@@ -180,6 +199,15 @@ impl BuildDir {
         let respelt = harmless
             .map(|rewrite| Problem { path: vec![self.cache.clone()], message: rewrite.remark() });
         unexplained.into_iter().map(note).chain(respelt).collect()
+    }
+}
+
+/// The units that hold a violation's kernels, or else all of its subject's.
+fn concerned<'a>(subject: &'a Subject<'a>, violation: &Violation) -> Vec<&'a Module<'a>> {
+    let own: BTreeSet<_> = violation.slots().map(|slot| subject.slots[slot].module).collect();
+    match own.is_empty() {
+        true => subject.modules.iter().collect(),
+        false => own.into_iter().map(|id| &subject.modules[id]).collect(),
     }
 }
 
@@ -255,7 +283,8 @@ impl Cause {
                 dialect::spell(usual)
             )
         };
-        Some(Self { source: source.name.clone(), lacks, extra, remark })
+        let built = meant.iter().copied().filter(built).collect();
+        Some(Self { source: source.name.clone(), built, lacks, extra, remark })
     }
 }
 

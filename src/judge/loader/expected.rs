@@ -2,13 +2,16 @@
 
 use super::{Fit, Launch, openmp};
 use crate::arch::{Selector, Target};
-use crate::inventory::{Image, Kind, Runtime};
+use crate::inventory::{Format, Image, Kind, Runtime};
 use crate::judge::loader::Module;
 
 pub(super) fn fit(module: &Module, image: &Image, expected: Target) -> Option<Fit> {
+    let is_bare_triple = image.target == expected && expected.lacks_processor();
     let launch = match image.kind {
         // Asking for IR by name is asking for something that does not load.
         Kind::LtoIr if image.target == expected => Launch::Native,
+        // A file of bitcode for a bare triple is all that the compiler makes of that triple.
+        Kind::Bitcode if is_bare_triple && module.binary.format == Format::Image => Launch::Native,
         Kind::Bitcode if image.target == Target::Generic => Launch::Jit,
         _ if module.runtime == Runtime::OpenMp && openmp::compiles(image, module.binary.format) => {
             Launch::Jit

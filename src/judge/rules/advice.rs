@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Violation;
 use crate::arch::{Gpu, NvArch, Suffix, Target, Vendor, Version};
-use crate::inventory::{Binary, Role, Runtime};
+use crate::inventory::{Binary, Format, Kind, Role, Runtime};
 use crate::judge::loader::{Goal, Module, Subject, distinct_targets, nvidia_arch};
 use crate::judge::support::can_choose;
 use crate::judge::wording::{Wording, listed};
@@ -40,9 +40,6 @@ pub(super) fn targets_of(binary: &Binary) -> Vec<Target> {
 /// libgomp takes an image for all the regions or for none.
 pub(super) const GCC_NO_IMAGE: &str =
     "OMP_TARGET_OFFLOAD is set to MANDATORY, but device cannot be used for offloading";
-
-pub(super) const LAST_FLAG_WINS: &str =
-    "DPC++ keeps only the last -fsycl-targets; pass one comma-separated list";
 
 /// The first and last CUDA releases that compile for an architecture, where either is of concern.
 /// Source: the architectures that nvcc 11.0 to 13.5 list.
@@ -126,7 +123,12 @@ pub(super) fn how_to_add(runtime: Runtime, subject: &Subject, violation: &Violat
     };
     let offload = || flags(&|target| format!("--offload-arch={target}"));
     let is_gcc = subject.binaries().any(|binary| binary.host.offloads_with_gcc);
+    let is_bitcode = |binary: &Binary| {
+        binary.format == Format::Image && binary.images().all(|it| it.kind == Kind::Bitcode)
+    };
     match (runtime, targets.first()) {
+        // No offloading compiler made it.
+        _ if subject.binaries().all(is_bitcode) => format!("build it for {all} too"),
         (Runtime::OpenMp, Some(target)) if is_gcc && target.vendor() == Vendor::Nvidia => {
             "pass -foffload=nvptx-none when compiling and when linking; its -misa must not be \
              newer than the GPU"
@@ -139,7 +141,10 @@ pub(super) fn how_to_add(runtime: Runtime, subject: &Subject, violation: &Violat
         (Runtime::OpenMp, _) if is_gcc => {
             "name it in -foffload, which takes nvptx-none and amdgcn-amdhsa".to_owned()
         }
-        (Runtime::Sycl, _) => LAST_FLAG_WINS.to_owned(),
+        (Runtime::Sycl, _) => format!(
+            "add {} to the one -fsycl-targets list, when compiling and when linking",
+            targets.iter().map(|&it| for_dpcpp(it)).collect::<Vec<_>>().join(",")
+        ),
         (Runtime::AdaptiveCpp, _) => format!("add {all} to ACPP_TARGETS, or use `generic`"),
         (Runtime::Cuda, Some(Target::Sm(_) | Target::Compute(_))) => {
             beyond_flags(subject, violation).unwrap_or_else(|| {
@@ -170,6 +175,17 @@ pub(super) fn how_to_add(runtime: Runtime, subject: &Subject, violation: &Violat
     }
 }
 
+/// A target as `-fsycl-targets` spells it.
+fn for_dpcpp(target: Target) -> String {
+    match target {
+        Target::Sm(arch) | Target::Compute(arch) => format!("nvidia_gpu_sm_{arch}"),
+        Target::Gfx(id) => format!("amd_gpu_{}", id.processor.as_str().replace('-', "_")),
+        Target::Nvptx64 => "nvptx64-nvidia-cuda".to_owned(),
+        Target::Amdgcn => "amdgcn-amd-amdhsa".to_owned(),
+        other => other.to_string(),
+    }
+}
+
 /// The fix for some of a subject's `units` that lack what the others have.
 pub(super) fn how_to_even_out(subject: &Subject, violation: &Violation, units: usize) -> String {
     let lacking = modules_of(subject, violation);
@@ -190,9 +206,7 @@ pub(super) fn how_to_even_out(subject: &Subject, violation: &Violation, units: u
 /// The likely cause when only part of a binary lacks a target.
 pub(super) fn odd_object_help(runtime: Runtime) -> &'static str {
     match runtime {
-        Runtime::Sycl => {
-            "one object was compiled with other -fsycl-targets; DPC++ keeps only the last such flag"
-        }
+        Runtime::Sycl => "one object was compiled with other -fsycl-targets",
         Runtime::Cuda => {
             "one object was compiled with other architecture flags; look for a target or source \
              file that sets its own CUDA_ARCHITECTURES or -gencode"
@@ -239,21 +253,27 @@ pub(super) fn units_by_targets(modules: &[&Module]) -> Vec<String> {
     sets.into_iter().map(line).chain(others).collect()
 }
 
-/// Kernels that lack an expected image may still launch on its GPU, from another image.
+/// Kernels that lack expected images may still launch on those images' GPUs, from others.
 pub(super) fn qualified(wording: Wording, violation: &Violation) -> Wording {
-    let (&[Goal::Image(expected)], Some(row)) = (&violation.goals[..], violation.row) else {
-        return wording;
-    };
-    if matches!(expected, Target::Compute(_) | Target::Lto(_) | Target::AmdSpirv) {
-        return wording.harmless();
+    let Some(row) = violation.row.filter(|_| !violation.goals.is_empty()) else { return wording };
+    let mut images = Vec::new();
+    for goal in violation.goals() {
+        let device = match goal {
+            // No GPU of today needs these.
+            Goal::Image(Target::Compute(_) | Target::Lto(_) | Target::AmdSpirv) => continue,
+            Goal::Image(device @ Target::Gfx(id)) if !id.is_generic() => Some(device),
+            Goal::Image(expected) => Gpu::arch_of(expected),
+            Goal::Gpu(_) | Goal::Future => None,
+        };
+        let Some(device) = device else { return wording };
+        let outcomes = row.outcomes(Goal::Gpu(device), None);
+        if !violation.slots().all(|slot| outcomes[slot].launch.launches()) {
+            return wording;
+        }
+        images.extend(violation.slots().filter_map(|slot| outcomes[slot].image));
     }
-    let Some(gpu) = Gpu::built_for(expected) else { return wording };
-    let device = if matches!(expected, Target::Gfx(_)) { expected } else { gpu.arch };
-    let outcomes = row.outcomes(Goal::Gpu(device), None);
-    let outcomes = || violation.slots().map(|slot| outcomes[slot]);
-    if !outcomes().all(|outcome| outcome.launch.launches()) {
-        return wording;
-    }
-    let images = distinct_targets(outcomes().filter_map(|outcome| outcome.image));
-    wording.harmless().detail(format!("they still launch there, from: {}", listed(images)))
+    let from = distinct_targets(images.into_iter());
+    let line =
+        (!from.is_empty()).then(|| format!("they still launch there, from: {}", listed(from)));
+    wording.harmless().details(line)
 }

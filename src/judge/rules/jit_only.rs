@@ -7,7 +7,7 @@ use crate::arch::Target;
 use crate::inventory::{self, Image, Runtime};
 use crate::judge::diff::{Change, Difference};
 use crate::judge::kind::{Kind, Level, Rule};
-use crate::judge::loader::{Goal, Subject, distinct_targets, floor};
+use crate::judge::loader::{Subject, distinct_targets, floor};
 use crate::judge::wording::{Wording, listed};
 
 pub(super) const DEFINITION: Definition = Definition {
@@ -72,7 +72,11 @@ fn on_subject<'a>(context: &Context<'a>) -> Vec<Violation<'a>> {
         };
         let violation = Violation::new(kind, facts).within(row, [entry.goal]).affecting(chosen());
         let needs = violation.images().filter_map(floor).map(|(driver, _)| driver).max();
-        violations.push(Violation { needs, ..violation });
+        // A package's range or `+PTX` asks only that it run.
+        let artifact = row.subject.artifact().map(|id| &row.inventory().artifacts[id.0]);
+        let is_declared = artifact.is_some_and(|artifact| artifact.declared.is_some());
+        let level = if is_declared { Level::Note } else { violation.level };
+        violations.push(Violation { needs, level, ..violation });
     }
     violations
 }
@@ -85,20 +89,25 @@ struct Compiled<'a> {
 
 impl Describe for Compiled<'_> {
     fn describe(&self, violation: &Violation) -> Wording {
-        let gpus: Vec<_> = violation.goals().filter_map(Goal::target).collect();
         let help = if *violation.kind == PORTABLE {
             "this is usual; machine code would only shorten the first launch".to_owned()
-        } else if self.runtime == Runtime::Sycl {
-            format!("add a target for {} to -fsycl-targets", listed(&gpus))
         } else if !self.is_all && self.runtime == Runtime::Cuda {
             how_to_even_out(self.subject, violation, self.subject.modules.len())
         } else {
             how_to_add(self.runtime, self.subject, violation)
         };
+        // One finding may speak for several GPUs, each of which takes its own image.
+        let mut images = Vec::new();
+        for (row, goal) in
+            violation.row.into_iter().flat_map(|row| violation.goals().map(move |it| (row, it)))
+        {
+            let outcomes = row.outcomes(goal, row.request.driver_for(goal));
+            images.extend(violation.slots().filter_map(|slot| outcomes[slot].image));
+        }
         let extent = if self.is_all { "only" } else { "partly" };
         Wording::of(self.subject, format!("reaches {} {extent} by JIT", violation.label()))
             .kernels("must be compiled at load")
-            .detail(format!("from: {}", listed(distinct_targets(violation.images()))))
+            .detail(format!("from: {}", listed(distinct_targets(images.into_iter()))))
             .details(violation.needs.map(|driver| format!("oldest driver that can: {driver}")))
             .help(help)
     }

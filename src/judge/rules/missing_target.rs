@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::advice::{
-    ADD_A_TARGET, GCC_NO_IMAGE, LAST_FLAG_WINS, NO_IMAGE, how_to_add, qualified, targets_of,
-};
+use super::advice::{ADD_A_TARGET, GCC_NO_IMAGE, NO_IMAGE, how_to_add, qualified, targets_of};
 use super::no_device_code::with_run_time_advice;
+use super::other_backend::{OTHER_BACKEND, other_backend};
 use super::violation::Describe;
 use super::{Context, Definition, Demands, Violation};
 use crate::arch::{Gpu, Target};
@@ -29,7 +28,15 @@ pub(super) const DEFINITION: Definition = Definition {
         "AMD code was built for `xnack+` alone, and GPUs start with it off.",
     ],
     fixes: ADD_A_TARGET,
-    kinds: &[&BINARY, &INPUT, &DROPPED_BY_LINK, &OTHER_HOST, &super::unmet::IMAGES, &UNASKED],
+    kinds: &[
+        &BINARY,
+        &INPUT,
+        &DROPPED_BY_LINK,
+        &OTHER_HOST,
+        &super::unmet::IMAGES,
+        &UNASKED,
+        &OTHER_BACKEND,
+    ],
     on_subject,
     on_release,
     notes,
@@ -86,6 +93,11 @@ fn on_subject<'a>(context: &Context<'a>) -> Vec<Violation<'a>> {
         violations.extend(targets.map(|target| no_code(row, Goal::Image(target))));
         violations.extend(dropped_by_link(row));
     }
+    let is_told = |it: &Violation| {
+        violations.iter().any(|told| told.goals[0].vendor() == it.goals[0].vendor())
+    };
+    let suspect = other_backend(row).filter(|it| !is_told(it));
+    violations.extend(suspect);
     violations
 }
 
@@ -232,7 +244,7 @@ impl Describe for DroppedByLink<'_> {
             format!("was compiled for {}, but not linked so", listed(&violation.goals)),
         )
         .detail(format!("it has: {}", listed(&self.kept)))
-        .help(format!("{LAST_FLAG_WINS}, to the link as well"))
+        .help("give the link the same -fsycl-targets as the compiler")
     }
 }
 
@@ -261,6 +273,8 @@ fn on_release<'a>(table: &'a Table<'a>, _: &'a Demands) -> Vec<Violation<'a>> {
                 table.lacking(holders.filter(could_answer).map(|it| it.subject.artifact()))
             {
                 let rows = || table.rows_of(artifact);
+                let is_library =
+                    |row: &Row| row.subject.is_device_library && row.subject.holds(goal.vendor());
                 let violation = if is_arm_only && rows().filter(could_answer).any(Row::is_for_x86) {
                     let level = if rows().any(|it| it.request.asks()) {
                         Level::Warning
@@ -268,6 +282,10 @@ fn on_release<'a>(table: &'a Table<'a>, _: &'a Demands) -> Vec<Violation<'a>> {
                         Level::Error
                     };
                     Violation { level, ..Violation::new(&OTHER_HOST, OtherHost) }
+                } else if !goal.is_image() && rows().any(is_library) {
+                    let libraries = rows().filter(|row| is_library(row));
+                    let targets = libraries.flat_map(|row| row.subject.targets.clone()).collect();
+                    Violation::new(&INPUT, DeviceLibraries(targets))
                 } else {
                     let judged = rows().filter(|row| !row.is_left_out());
                     let targets = judged.flat_map(|row| row.subject.targets.clone()).collect();
@@ -292,6 +310,17 @@ impl Describe for OtherHost {
         Wording::new(format!("nothing was judged for {gpus}, which only Arm hosts have"))
             .detail("the binaries are for x86-64")
             .help("check the AArch64 build instead")
+    }
+}
+
+/// Their targets.
+struct DeviceLibraries(BTreeSet<Target>);
+
+impl Describe for DeviceLibraries {
+    fn describe(&self, violation: &Violation) -> Wording {
+        Wording::new(format!("nothing would run on {}", violation.label()))
+            .detail(format!("there are only device libraries, for: {}", listed(&self.0)))
+            .help("no GPU loads those until a program links them; ask for their targets with --expect")
     }
 }
 

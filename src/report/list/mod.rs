@@ -140,8 +140,10 @@ impl Listing {
             Format::Json => {
                 let sizes = self.views.sizes.then(|| self.sizes(table));
                 let resources = self.views.resources.then(|| resources::usages(inventory));
-                let variant_properties =
-                    self.views.variant_properties.then(|| variant::properties(&runs_on(table)));
+                let variant_properties = self
+                    .views
+                    .variant_properties
+                    .then(|| variant::properties(inventory, &runs_on(table)));
                 json::write(out, &Document { inventory, sizes, resources, variant_properties })
             }
             Format::Tsv => tsv::write(out, inventory, table, &self.views, demangler),
@@ -192,7 +194,7 @@ impl Listing {
             }
             let gpus = runs_on(table);
             if self.views.variant_properties {
-                variant::write(terminal, &gpus)?;
+                variant::write(terminal, inventory, &gpus)?;
             }
             terminal.paragraph();
             overview::write_totals(terminal, inventory)?;

@@ -1,7 +1,7 @@
-//! `list --resources`: registers, stack and shared memory, per kernel and target.
+//! `list --resources`: registers, stack, shared memory and sub-group sizes, per kernel and target.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use serde::Serialize;
@@ -10,10 +10,11 @@ use super::optional::Optional;
 use crate::arch::Target;
 use crate::demangle::Demangler;
 use crate::inventory::{Inventory, Resources};
-use crate::report::names::fitted;
+use crate::report::names::{fitted, told_apart};
 use crate::report::numbers::grouped;
 use crate::report::table::{Column, Table, cell};
 use crate::report::terminal::{DOUBTFUL, FAINT, NORMAL, STRONG, Terminal};
+use crate::report::text::joined;
 
 const KERNELS_SHOWN: usize = 20;
 const NARROWEST_NAME: usize = 24;
@@ -54,6 +55,7 @@ pub(super) fn write(
 ) -> io::Result<()> {
     let mut usages = usages(inventory);
     terminal.paragraph();
+    write_sub_group_sizes(terminal, inventory, demangler)?;
     if usages.is_empty() {
         let why = "no kernel has resources: only cubins, AMD code objects and zebins record them";
         return terminal.wrapped((NORMAL, ""), (NORMAL, why));
@@ -68,6 +70,58 @@ pub(super) fn write(
     terminal.line(STRONG, "kernels: those that spill, then by stack and registers")?;
     write_kernels(terminal, shown, demangler)?;
     terminal.more(0, folded.len(), "rows")
+}
+
+/// The SYCL kernels that require a size, which images of any kind state.
+fn write_sub_group_sizes(
+    terminal: &mut Terminal,
+    inventory: &Inventory,
+    demangler: Demangler,
+) -> io::Result<()> {
+    let mut requiring: BTreeMap<(u32, &str), BTreeSet<Target>> = BTreeMap::new();
+    for binary in &inventory.binaries {
+        for image in binary.images() {
+            let Some(size) = image.requires.as_ref().and_then(|it| it.sub_group_size) else {
+                continue;
+            };
+            for &kernel in image.kernels.known() {
+                requiring.entry((size, binary.name(kernel))).or_default().insert(image.target);
+            }
+        }
+    }
+    if requiring.is_empty() {
+        return Ok(());
+    }
+    let rows: Vec<_> = requiring.into_iter().collect();
+    let columns =
+        [(Column::Number, "sub-group size"), (Column::Text, "targets"), (Column::Text, "kernel")];
+    let (mut table, mut hidden) = (Table::new(&columns), 0);
+    let by_size = || rows.chunk_by(|a, b| a.0.0 == b.0.0);
+    let most = KERNELS_SHOWN.div_ceil(by_size().count());
+    let shown: Vec<_> = by_size()
+        .flat_map(|alike| {
+            let (shown, folded) = terminal.look.fold(alike, most);
+            hidden += folded.len();
+            shown
+        })
+        .collect();
+    let names: Vec<_> = shown.iter().map(|((_, name), _)| *name).collect();
+    let room = if terminal.look.unfolded { usize::MAX } else { terminal.look.width / 2 };
+    for (((size, _), targets), name) in shown.iter().zip(distinct_names(&names, room, demangler)) {
+        table.row([cell(size), cell(joined(targets, " ")), cell(name)]);
+    }
+    table.write(terminal)?;
+    terminal.more(0, hidden, "kernels")?;
+    terminal.paragraph();
+    Ok(())
+}
+
+fn distinct_names(mangled: &[&str], room: usize, demangler: Demangler) -> Vec<String> {
+    if room == usize::MAX {
+        return demangler.map(mangled, |_, name| fitted(name, room));
+    }
+    let names: Vec<_> = mangled.iter().map(|name| demangler.demangle(name)).collect();
+    names.iter().map(|name| told_apart(name, &names, |it| fitted(it, room))).collect()
 }
 
 fn summary(usages: &[Usage<'_>]) -> Table {
@@ -118,7 +172,7 @@ fn write_kernels(
     terminal.line(FAINT, &(titles + "kernel"))?;
     for batch in usages.chunks(Demangler::BATCH) {
         let names: Vec<_> = batch.iter().map(|usage| usage.name).collect();
-        for (usage, name) in batch.iter().zip(demangler.map(&names, |_, name| fitted(name, room))) {
+        for (usage, name) in batch.iter().zip(distinct_names(&names, room, demangler)) {
             let Resources { registers, stack_bytes, shared_bytes, spills } = usage.resources;
             let [registers, stack, spills, shared] =
                 [Some(registers), stack_bytes, spills, Some(shared_bytes)].map(figure);

@@ -1,0 +1,2 @@
+float helper(float);
+void scale(float *p) { *p = helper(*p); }
