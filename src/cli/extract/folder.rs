@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, Weak};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
 use tempfile::{TempDir, TempPath};
+
+use crate::read::storage::stop_signals;
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -129,12 +130,9 @@ fn cannot_write(path: &Path, error: &io::Error) -> String {
 /// Gives the number of the signal that has arrived, or 0. One that cannot be caught acts as usual.
 fn catch_signals() -> Arc<AtomicUsize> {
     let pending = Arc::default();
-    for signal in [SIGINT, SIGTERM] {
+    for signal in stop_signals() {
         let _ = signal_hook::flag::register_usize(signal, Arc::clone(&pending), signal as usize);
     }
-    // Going past `ulimit -f` then fails the write, and does not end the process.
-    #[cfg(unix)]
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
     pending
 }
 
