@@ -376,7 +376,7 @@ fn a_failure_gives_the_cause_before_the_detail() {
         "it has: gfx90a",
         "app, which loads it, has: sm_80, compute_80, gfx90a, spir64",
         "at run time: \"No kernel named ScaleF64 was found\"",
-        "help: DPC++ keeps only the last -fsycl-targets",
+        "help: add nvidia_gpu_sm_80 to the one -fsycl-targets",
     ];
     let places = lines.map(|line| text.find(line).unwrap_or_else(|| panic!("{line}\n{text}")));
     assert!(places.is_sorted(), "{text}");

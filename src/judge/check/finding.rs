@@ -202,6 +202,13 @@ impl Finding {
                     self.origin = Some(Origin { file: source.clone(), line: None });
                 }
             }
+            Remark::Rewritten { cache, remark } => {
+                self.add(&Remark::Cause { source: cache.clone(), remark: remark.clone() });
+                self.help =
+                    "the project's CMake does not pass the list on; mend that, or if it is \
+                             meant, say what to expect (--expect, or EXPECT in CMake)"
+                        .to_owned();
+            }
             Remark::MoreCauses { count, file } => {
                 self.details.push(format!("and {count} more in {file}"));
             }

@@ -20,7 +20,7 @@ pub use report::{ArtifactVerdict, Report, Verdict};
 
 pub use super::kind::{Level, Rule};
 use super::rules::{self, Context, Demands, Violation};
-use super::support::{Columns, Support, Table, variant_notes};
+use super::support::{Columns, Support, Table, declarations};
 use crate::inventory::Problem;
 
 pub(crate) struct Check<'a> {
@@ -34,7 +34,9 @@ impl<'a> Check<'a> {
         let (table, columns) = (self.table, Columns::new(self.table));
         let (mut violations, mut report) = (Vec::new(), Report::of_scan(table.inventory()));
         report.coverage.columns = columns.names();
-        report.preamble.extend(variant_notes(table.inventory()));
+        let (declared, unclear) = declarations(table.inventory());
+        report.preamble.extend(declared);
+        report.problems.extend(unclear);
         let notes: BTreeSet<_> = table.requests.iter().flat_map(|it| it.driver_notes()).collect();
         report.notes.extend(notes.into_iter().map(|message| Problem { path: Vec::new(), message }));
         for row in &table.rows {

@@ -5,6 +5,7 @@
 
 mod arrivals;
 mod change;
+mod device_libraries;
 mod losses;
 mod names;
 mod pairing;
@@ -133,6 +134,9 @@ impl<'a> Releases<'a> {
     fn follow(&'a self, at: usize) -> Vec<Change<'a>> {
         let (old, comparison) = (&self.olds[at], self.comparison);
         let successor = self.successors[at].map(|at| &self.news[at]);
+        if old.subject.is_device_library {
+            return Vec::from_iter(device_libraries::loss(old, successor, comparison));
+        }
         let (mut kept, mut removed, mut vanished) = (Vec::new(), Vec::new(), Vec::new());
         let mut moved = BTreeMap::<usize, Vec<_>>::new();
         for (name, id) in old.named().filter(|&(_, id)| comparison.asks_for(old.subject.names[id]))

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::violation::Describe;
 use super::{Context, Definition, Violation};
-use crate::arch::Driver;
+use crate::arch::{Driver, Gpu};
 use crate::judge::diff::{Change, Difference};
 use crate::judge::kind::{Kind, Level, Rule};
 use crate::judge::loader::{Cause, Demand, floor};
@@ -77,6 +77,13 @@ impl Describe for TooNew<'_> {
             return Wording::of(subject, "needs a newer driver");
         };
         let (seen, fix) = symptom_and_fix(demand);
+        let gpus = violation.goals().filter_map(|goal| Gpu::built_for(goal.target()?));
+        let ended =
+            gpus.filter_map(|gpu| Some((gpu.last_driver().filter(|&it| it < needed)?, gpu.arch)));
+        let otherwise = match ended.min() {
+            Some((last, gpu)) => format!("{} is the last for {gpu}", name(last)),
+            None => format!("or promise {needed}"),
+        };
         Wording::of(subject, format!("needs {} or newer for {}", name(needed), violation.label()))
             .detail(format!("its {target} image {demand}"))
             .details(
@@ -85,7 +92,7 @@ impl Describe for TooNew<'_> {
                     .map(|driver| format!("promised: {}", name(driver))),
             )
             .at_run_time(Some(seen))
-            .help(format!("{fix}; or promise {needed}"))
+            .help(format!("{fix}; {otherwise}"))
     }
 }
 

@@ -65,8 +65,10 @@ struct LostGpus<'a>(&'a Change<'a>);
 
 impl Describe for LostGpus<'_> {
     fn describe(&self, violation: &Violation) -> Wording {
+        let verb =
+            if violation.goals().all(|it| it.is_image()) { "has code for" } else { "runs on" };
         let wording = Wording::new(format!(
-            "{} no longer runs on {}",
+            "{} no longer {verb} {}",
             self.0.title(),
             violation.gpus()
         ))

@@ -37,6 +37,7 @@ mod missing_target;
 mod new_code;
 mod no_device_code;
 mod no_forward_ptx;
+mod other_backend;
 mod partial_target;
 mod size_budget;
 mod stale_waiver;

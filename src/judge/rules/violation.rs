@@ -102,6 +102,11 @@ pub(crate) enum Remark {
         source: String,
         remark: String,
     },
+    /// The user's list in this cache did not reach the compiler.
+    Rewritten {
+        cache: String,
+        remark: String,
+    },
     MoreCauses {
         count: usize,
         file: String,

@@ -33,7 +33,7 @@ pub(crate) use evidence::{Hint, List, Lists, Search, can_choose, reaches, stops_
 pub(crate) use facts::Facts;
 pub(crate) use release::{Damage, artifact_name, is_dependency, is_sycl_program};
 pub(crate) use request::{Lines, Request};
-pub(crate) use requests::variant_notes;
+pub(crate) use requests::declarations;
 pub(crate) use row::Row;
 pub(crate) use summary::Summary;
 pub(crate) use table::Table;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::members::Package;
 use super::node::Node;
+use crate::arch::declared::{Declaration, Field};
 use crate::inventory::{Artifact, ArtifactKind};
 
 /// Real labels are a few kilobytes.
@@ -58,6 +59,8 @@ pub(crate) fn platform_of_wheel(text: &[u8]) -> Option<String> {
 /// From the text of a Debian `control` file.
 pub(super) fn of_deb(control: &[u8]) -> Artifact {
     let mut deb = Artifact::new(ArtifactKind::Deb);
+    let gpus = field(control, "X-ROCm-GPU-Architecture");
+    deb.declared = gpus.and_then(|gpus| Declaration::new(Field::Debian, gpus));
     if let (Some(project), Some(version)) = (field(control, "Package"), field(control, "Version")) {
         deb = deb.of_project(project, version);
     }
@@ -81,6 +84,8 @@ pub(crate) struct CondaIndex {
     #[serde(rename = "build")]
     _build: String,
     subdir: Option<String>,
+    depends: Option<Vec<String>>,
+    constrains: Option<Vec<String>>,
     /// Only a record has these, from the prefix.
     #[serde(default)]
     pub(crate) files: Vec<String>,
@@ -94,7 +99,9 @@ impl CondaIndex {
     }
 
     pub(crate) fn label(&self, kind: ArtifactKind) -> Artifact {
-        let conda = Artifact::new(kind).of_project(&self.name, &self.version);
+        let mut conda = Artifact::new(kind).of_project(&self.name, &self.version);
+        conda.declared =
+            Declaration::of_conda(self.depends.iter().chain(&self.constrains).flatten());
         self.subdir.as_deref().into_iter().fold(conda, Artifact::for_platform)
     }
 }

@@ -5,7 +5,7 @@ use crate::demangle::stable_template;
 use crate::inventory::{Binary, Inventory, Problem};
 use crate::judge::check::{Finding, Level, Verdict};
 use crate::judge::support::Excuse;
-use crate::report::names::brief;
+use crate::report::names::{brief, brief_among};
 use crate::report::numbers::{counted, grouped};
 use crate::report::text::joined;
 
@@ -131,9 +131,14 @@ impl Judgement<'_> {
         // Several templates tell more than the arguments of one.
         let width =
             if kernels.len() > 1 && total > KERNELS_NAMED { BARE_WIDTH } else { NAME_WIDTH };
-        for kernel in kernels.into_iter().take(KERNELS_NAMED) {
-            let name = brief(&self.demangler.demangle(kernel), width);
-            let name = if name.ends_with("...") { self.brief(kernel) } else { name };
+        let kernels: Vec<_> = kernels.into_iter().take(KERNELS_NAMED).collect();
+        let binary = || self.inventory.binaries.iter().find(|it| it.path == finding.path);
+        for kernel in &kernels {
+            let mut name = brief(&self.demangler.demangle(kernel), width);
+            if width == NAME_WIDTH || name.ends_with("...") {
+                let all = || binary().map_or(&[][..], |binary| binary.names());
+                name = brief_among(kernel, &kernels, all, NAME_WIDTH, self.demangler);
+            }
             let used: usize = names.iter().map(|name| name.len() + ", ".len()).sum();
             let rest = if names.len() + 1 < total { " and 1,000 more".len() } else { 0 };
             if !names.is_empty() && line.len() + used + name.len() + rest > room {

@@ -34,7 +34,7 @@ pub(super) fn write(
     }
     if views.variant_properties {
         writeln!(out, "property")?;
-        variant::properties(&super::runs_on(table))
+        variant::properties(inventory, &super::runs_on(table))
             .iter()
             .try_for_each(|property| row(out, &[property]))?;
     }

@@ -88,9 +88,13 @@ impl<'a> Subject<'a> {
         }
         let mut modules = module::with_kernels(&members);
         let is_linked = |it: &Binary| matches!(it.format, Format::Program | Format::Library);
-        let is_device_library = modules.is_empty() && !binaries().any(is_linked) && {
-            modules = module::with_device_functions(&members);
-            !modules.is_empty()
+        let is_device_library = !binaries().any(is_linked) && {
+            if modules.is_empty() {
+                modules = module::with_device_functions(&members);
+                !modules.is_empty()
+            } else {
+                modules.iter().all(Module::is_start_up_code)
+            }
         };
         let name_of = |binary: &Binary, kernel: KernelId| match members.len() {
             1 => NameId::from(kernel as usize),

@@ -83,6 +83,15 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// Whether it is a GPU C library's `crt1.o`, whose kernels the user's own link takes in.
+    pub(super) fn is_start_up_code(&self) -> bool {
+        let is_entry =
+            |&it: &KernelId| matches!(self.binary.name(it), "_begin" | "_start" | "_end");
+        !self.kernels.is_empty()
+            && self.kernels.iter().all(is_entry)
+            && self.images().all(|image| image.kind == Kind::Bitcode || image.unlinked)
+    }
+
     /// Whether the host code asks for a kernel; `None` if we cannot tell.
     pub(crate) fn registers(&self, kernel: KernelId) -> Option<bool> {
         match &self.binary.host_kernels {
