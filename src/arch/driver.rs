@@ -8,6 +8,8 @@ use super::{Vendor, Version};
 pub(crate) enum Driver {
     /// An NVIDIA driver branch, such as 535.
     Nvidia(u32),
+    /// The driver of a CUDA release past the table, whose branch is not known.
+    Cuda(Version),
     Rocm(Version),
 }
 
@@ -38,6 +40,7 @@ const CUDA_RELEASES: &[(Version, Version, u32)] = &[
     release((13, 2), (9, 2), 595),
     release((13, 3), (9, 3), 610),
     release((13, 4), (9, 4), 615),
+    release((13, 5), (9, 5), 620),
 ];
 
 const fn release(cuda: (u16, u16), ptx: (u16, u16), branch: u32) -> (Version, Version, u32) {
@@ -66,6 +69,10 @@ impl Driver {
         let number = lower.strip_prefix('r').unwrap_or(&lower);
         let branch = number.split('.').next().and_then(|branch| branch.parse().ok());
         match branch.filter(|_| is_dotted_number(number)) {
+            // Only JetPack has this branch. It began with CUDA 12.2, and has had 12.6 since 540.4.
+            Some(540) if Version::parse(number).is_some_and(|it| !(1..4).contains(&it.minor)) => {
+                Ok(Self::Nvidia(560))
+            }
             Some(branch @ 100..) => Ok(Self::Nvidia(branch)),
             Some(_) => Err(format!("`{text}` is ambiguous; write cuda:{number} or rocm:{number}")),
             None => Err(format!(
@@ -76,15 +83,40 @@ impl Driver {
 
     pub(crate) fn vendor(self) -> Vendor {
         match self {
-            Self::Nvidia(_) => Vendor::Nvidia,
+            Self::Nvidia(_) | Self::Cuda(_) => Vendor::Nvidia,
             Self::Rocm(_) => Vendor::Amd,
         }
     }
 
-    /// The first CUDA release whose driver is at least this one; `None` for ROCm and past the table.
+    /// `driver 535`, `a driver for CUDA 14.0` or `ROCm 6.2`.
+    pub(crate) fn name(self) -> String {
+        match self {
+            Self::Nvidia(branch) => format!("driver {branch}"),
+            Self::Cuda(release) => format!("a driver for CUDA {release}"),
+            Self::Rocm(release) => format!("ROCm {release}"),
+        }
+    }
+
+    /// The first CUDA release whose driver is at least this one.
     pub(crate) fn cuda_release(self) -> Option<Version> {
-        let Self::Nvidia(branch) = self else { return None };
-        CUDA_RELEASES.iter().find(|release| release.2 >= branch).map(|release| release.0)
+        match self {
+            Self::Cuda(release) => Some(release),
+            _ => CUDA_RELEASES.iter().find(|it| Self::Nvidia(it.2) >= self).map(|it| it.0),
+        }
+    }
+
+    /// The newest CUDA release whose every kind of image this loads.
+    pub(crate) fn newest_cuda(self) -> Option<Version> {
+        match self {
+            Self::Nvidia(branch) => CUDA_RELEASES.iter().rfind(|it| it.2 <= branch).map(|it| it.0),
+            Self::Cuda(release) => Some(release),
+            Self::Rocm(_) => None,
+        }
+    }
+
+    /// Whether the table goes on after this driver, so that its CUDA release is certain.
+    pub(crate) fn has_known_successor(self) -> bool {
+        CUDA_RELEASES.last().is_some_and(|newest| self < Self::Nvidia(newest.2))
     }
 
     /// The oldest driver that compiles this PTX version; `None` before CUDA 11.
@@ -108,7 +140,7 @@ fn is_dotted_number(text: &str) -> bool {
     text.split('.').all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// Past the table, only the order is known: each further release counts as one branch more.
+/// Past the table, PTX is taken to keep step with CUDA, as it has since 13.0.
 fn branch_of(version: Version, column: fn(&(Version, Version, u32)) -> Version) -> Option<Driver> {
     if version < column(CUDA_RELEASES.first()?) {
         return None;
@@ -117,14 +149,15 @@ fn branch_of(version: Version, column: fn(&(Version, Version, u32)) -> Version) 
         return Some(Driver::Nvidia(release.2));
     }
     let newest = CUDA_RELEASES.last()?;
-    let ordinal = |version: Version| u32::from(version.major) * 10 + u32::from(version.minor);
-    Some(Driver::Nvidia(newest.2 + ordinal(version) - ordinal(column(newest))))
+    let major = version.major.saturating_add(newest.0.major - column(newest).major);
+    Some(Driver::Cuda(Version::new(major, version.minor)))
 }
 
 impl fmt::Display for Driver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Nvidia(branch) => write!(f, "{branch}"),
+            Self::Cuda(version) => write!(f, "cuda:{version}"),
             Self::Rocm(version) => write!(f, "rocm:{version}"),
         }
     }
@@ -155,10 +188,18 @@ mod tests {
     }
 
     #[test]
-    fn releases_past_the_table_keep_their_order() {
+    fn past_the_table_no_branch_is_invented() {
         let ptx = |minor| Driver::for_ptx(Version::new(9, minor)).unwrap();
-        let driver = Driver::parse("cuda:13.5").unwrap();
-        assert!(ptx(4) < ptx(5) && ptx(5) <= driver && driver < ptx(6));
+        assert!(Driver::Nvidia(617) < ptx(5) && ptx(5) == Driver::Nvidia(620));
+        let driver = Driver::parse("cuda:13.8").unwrap();
+        assert!(ptx(5) < ptx(7) && ptx(8) == driver && driver < ptx(9));
+        assert_eq!(ptx(8).to_string(), "cuda:13.8");
         assert!(Driver::for_toolkit(Version::new(14, 0)) > Some(driver));
+    }
+
+    #[test]
+    fn jetpacks_driver_loads_more_than_its_number_says() {
+        let cuda = |text| Driver::parse(text).unwrap().newest_cuda().unwrap().to_string();
+        assert_eq!(["540", "540.4.0", "540.3.0"].map(cuda), ["12.6", "12.6", "12.2"]);
     }
 }

@@ -11,7 +11,7 @@ impl Driver {
     pub(crate) fn rocm_release(self) -> Option<Version> {
         match self {
             Self::Rocm(release) => Some(release),
-            Self::Nvidia(_) => None,
+            Self::Nvidia(_) | Self::Cuda(_) => None,
         }
     }
 

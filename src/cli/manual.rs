@@ -57,9 +57,7 @@ fn explain_error(text: &str, refusal: Option<String>) -> Result<(), String> {
     let found = symptoms::find(text);
     if found.is_empty() {
         return Err(refusal.unwrap_or_else(|| {
-            "this is neither a rule nor an error that device code is known to cause; \
-             `fatscope doctor` checks the installed packages all the same"
-                .to_owned()
+            "this is neither a rule nor an error that GPU packages are known to cause".to_owned()
         }));
     }
     console::print(|out| write_symptoms(out, &found, console::stdout_look(false)))

@@ -3,9 +3,11 @@
 mod detect;
 mod nvidia_smi;
 mod pasted;
+mod question;
 mod sysfs;
 #[cfg(test)]
 mod tests;
+mod visible;
 
 use crate::arch::{Driver, Gpu};
 

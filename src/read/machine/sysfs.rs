@@ -34,10 +34,14 @@ fn card(folder: &Path) -> Option<Card> {
     Some(Card { vendor, device: number("device")?.try_into().ok()? })
 }
 
-/// The GPUs among the nodes of amdgpu's compute topology, which is what ROCm itself reads.
-pub(super) fn amd_gpus(sysfs: &Path) -> Vec<Gpu> {
+/// The GPUs of amdgpu's compute topology, which is what ROCm itself reads, each with its node's number.
+pub(super) fn amd_gpus(sysfs: &Path) -> Vec<(u32, Gpu)> {
     let nodes = entries(&sysfs.join("class/kfd/kfd/topology/nodes"));
-    nodes.iter().filter_map(|node| amd_gpu(node)).collect()
+    let numbered =
+        |node: &PathBuf| Some((node.file_name()?.to_str()?.parse().ok()?, amd_gpu(node)?));
+    let mut gpus: Vec<_> = nodes.iter().filter_map(numbered).collect();
+    gpus.sort_by_key(|(node, _)| *node);
+    gpus
 }
 
 fn amd_gpu(node: &Path) -> Option<Gpu> {

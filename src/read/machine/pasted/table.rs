@@ -12,24 +12,25 @@ struct Header {
     driver: Option<usize>,
 }
 
-/// The GPUs, and the driver branches beside them.
-pub(super) fn read(lines: &[&str]) -> (Vec<Sighting>, Vec<u32>) {
-    let (mut sightings, mut branches, mut header) = (Vec::new(), Vec::new(), None);
-    for line in lines {
+/// The table that the lines so far have begun.
+#[derive(Default)]
+pub(super) struct Table(Option<Header>);
+
+/// A GPU, and the version of the driver beside it.
+type Row<'a> = (Sighting, Option<&'a str>);
+
+impl Table {
+    pub(super) fn read<'a>(&mut self, line: &'a str) -> Option<Row<'a>> {
         let fields = fields(line);
-        if let Some(next) = Header::parse(&fields) {
-            header = Some(next);
-        } else if let Some((sighting, branch)) =
-            header.as_ref().and_then(|it| it.row(&fields)).or_else(|| headless_row(&fields))
-        {
-            sightings.push(sighting);
-            branches.extend(branch);
-        } else if header.as_ref().is_some_and(|it| it.has_broken_row(line)) {
-            // No GPU has such a name, so it is reported rather than lost.
-            sightings.push(Sighting { name: (*line).to_owned(), ..Sighting::default() });
+        if let Some(header) = Header::parse(&fields) {
+            self.0 = Some(header);
+            return None;
         }
+        let row = self.0.as_ref().and_then(|it| it.row(&fields)).or_else(|| headless_row(&fields));
+        // No GPU has such a name, so it is reported rather than lost.
+        let broken = || (Sighting { name: line.to_owned(), ..Sighting::default() }, None);
+        row.or_else(|| self.0.as_ref().is_some_and(|it| it.has_broken_row(line)).then(broken))
     }
-    (sightings, branches)
 }
 
 /// No value holds a separator, so quotes mean nothing.
@@ -63,28 +64,29 @@ impl Header {
             && fields.any(|it| capability(it).is_some() || is_version(it))
     }
 
-    fn row(&self, fields: &[&str]) -> Option<(Sighting, Option<u32>)> {
+    fn row<'a>(&self, fields: &[&'a str]) -> Option<Row<'a>> {
         let field = |column: Option<usize>| fields.get(column?).copied();
         let name = field(self.name).unwrap_or_default().to_owned();
         let arch = field(self.capability).and_then(capability);
-        let is_row = fields.len() == self.width && (arch.is_some() || is_nvidia_name(&name));
-        let branch = field(self.driver).and_then(drivers::branch);
-        is_row.then(|| (Sighting { name, arch, ..Sighting::default() }, branch))
+        let version = field(self.driver).filter(|it| drivers::branch(it).is_some());
+        let is_row = fields.len() == self.width
+            && (arch.is_some() || (version.is_some() && !name.is_empty()) || is_nvidia_name(&name));
+        is_row.then(|| (Sighting { name, arch, ..Sighting::default() }, version))
     }
 }
 
 /// With nothing to say what the columns are, a row must hold a name and nothing like prose.
-fn headless_row(fields: &[&str]) -> Option<(Sighting, Option<u32>)> {
+fn headless_row<'a>(fields: &[&'a str]) -> Option<Row<'a>> {
     let (names, values): (Vec<&str>, Vec<&str>) = fields.iter().partition(|it| is_nvidia_name(it));
     let is_value =
         |field: &&str| !field.contains(' ') || field.starts_with(|it: char| it.is_ascii_digit());
     let ([name], true) = (&names[..], values.iter().all(is_value)) else { return None };
     // A wattage has two parts too, and ends in zeros.
     let versions = values.iter().filter(|it| it.contains('.') && !it.ends_with(".00"));
-    let branch = versions.copied().find_map(drivers::branch);
+    let version = versions.copied().find(|it| drivers::branch(it).is_some());
     let arch = values.iter().copied().find_map(capability);
-    let is_row = arch.is_some() || branch.is_some() || Gpu::parse(name).is_ok();
-    is_row.then(|| (Sighting { name: (*name).to_owned(), arch, ..Sighting::default() }, branch))
+    let is_row = arch.is_some() || version.is_some() || Gpu::parse(name).is_ok();
+    is_row.then(|| (Sighting { name: (*name).to_owned(), arch, ..Sighting::default() }, version))
 }
 
 /// nvidia-smi begins every name with a brand.

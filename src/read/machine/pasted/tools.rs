@@ -3,27 +3,20 @@
 use super::{Sighting, capability};
 use crate::arch::{AmdId, Gpu, IntelIp, Target, Vendor};
 
-pub(super) fn read(lines: &[&str]) -> Vec<Sighting> {
-    let mut sightings = Vec::new();
-    for line in lines {
-        let readers = [nvidia_smi_row, labelled_name, xpu_properties, sycl_ls, lspci];
-        match readers.iter().find_map(|read| read(line)) {
-            Some(sighting) => sightings.push(sighting),
-            None => rocminfo(line, &mut sightings),
-        }
-    }
-    sightings
+pub(super) fn read(line: &str) -> Option<Sighting> {
+    let readers = [nvidia_smi_row, labelled_name, xpu_properties, sycl_ls, lspci];
+    readers.iter().find_map(|read| read(line))
 }
 
-fn named(name: &str) -> Sighting {
+pub(super) fn named(name: &str) -> Sighting {
     Sighting { name: name.split_whitespace().collect::<Vec<_>>().join(" "), ..Sighting::default() }
 }
 
-fn processor(text: &str) -> Option<Target> {
+pub(super) fn processor(text: &str) -> Option<Target> {
     AmdId::parse(text).filter(|id| !id.is_generic()).map(Target::Gfx)
 }
 
-fn is_index(text: &str) -> bool {
+pub(super) fn is_index(text: &str) -> bool {
     text.parse::<u16>().is_ok()
 }
 
@@ -108,9 +101,10 @@ fn lspci(line: &str) -> Option<Sighting> {
     Some(Sighting { arch, is_secondhand: true, ..named(name) })
 }
 
-/// An agent takes several lines: its processor, its product, and later its whole target ID.
-fn rocminfo(line: &str, sightings: &mut Vec<Sighting>) {
-    let Some((label, value)) = line.split_once(':') else { return };
+/// An agent takes several lines: its processor, its product, and later its whole target ID. Returns
+/// whether this was one of them.
+pub(super) fn rocminfo(line: &str, sightings: &mut Vec<Sighting>) -> bool {
+    let Some((label, value)) = line.split_once(':') else { return false };
     let (label, value) = (label.trim_end().to_ascii_lowercase(), value.trim());
     let agent = sightings.last_mut().filter(|it| matches!(it.arch, Some(Target::Gfx(_))));
     if label == "marketing name" {
@@ -121,11 +115,12 @@ fn rocminfo(line: &str, sightings: &mut Vec<Sighting>) {
         }
     } else if label == "name" {
         let whole_id = value.strip_prefix("amdgcn-amd-amdhsa--");
-        let Some(arch) = processor(whole_id.unwrap_or(value)) else { return };
+        let Some(arch) = processor(whole_id.unwrap_or(value)) else { return false };
         let plain = Gpu::arch_of(arch);
         match agent.filter(|agent| whole_id.is_some() && agent.arch == plain) {
             Some(agent) => agent.arch = Some(arch),
             None => sightings.push(Sighting { arch: Some(arch), ..Sighting::default() }),
         }
     }
+    ["name", "marketing name"].contains(&label.as_str())
 }

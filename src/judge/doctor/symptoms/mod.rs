@@ -1,5 +1,7 @@
 //! The errors that runtimes print, and what lies behind each.
 
+mod imports;
+
 const DOCTOR: &str = "fatscope doctor";
 const CHECK: &str = "fatscope check PATH --gpu native";
 
@@ -51,6 +53,9 @@ static SYMPTOMS: &[Symptom] = &[
             "cudaErrorNoKernelImageForDevice",
             "CUDA_ERROR_NO_BINARY_FOR_GPU",
             "not compatible with the current PyTorch installation",
+            "does not include kernels for this GPU",
+            "which is of compute capability",
+            "which is of cuda capability",
             "STATUS_ARCH_MISMATCH",
             "NOT_SUPPORTED_ARCH_MISMATCH",
         ],
@@ -122,7 +127,7 @@ static SYMPTOMS: &[Symptom] = &[
                 Some("jit-only"),
             ),
             (
-                "A library wrote the PTX at run time, with an NVRTC that is newer than the driver.",
+                "A library wrote the PTX at run time with too new an NVRTC, which fatscope cannot see.",
                 None,
             ),
         ],
@@ -176,6 +181,8 @@ static SYMPTOMS: &[Symptom] = &[
         meaning: "The driver itself does not work, whatever the packages hold.",
         phrases: &[
             "no CUDA-capable device",
+            "libcuda.so.1: cannot open",
+            "libnvidia-ml.so.1: cannot open",
             "ErrorNoDevice",
             "unsupported display driver",
             "SystemDriverMismatch",
@@ -265,8 +272,8 @@ static SYMPTOMS: &[Symptom] = &[
         commands: FIND_IT,
     },
     Symptom {
-        meaning: "A library needs a symbol that no loaded file defines.",
-        phrases: &["undefined symbol"],
+        meaning: "A library's own device code was not linked into it.",
+        phrases: &["undefined symbol: __cudaRegisterLinkedBinary", "__device_stub__"],
         codes: &[],
         causes: &[
             (
@@ -277,7 +284,6 @@ static SYMPTOMS: &[Symptom] = &[
                 "For a __device_stub__, the object with that kernel was not linked.",
                 Some("missing-kernel"),
             ),
-            ("For any other name, it was built against another version of some library.", None),
         ],
         commands: FIND_IT,
     },
@@ -321,10 +327,18 @@ static SYMPTOMS: &[Symptom] = &[
 
 /// What a message, a traceback or a bare code points to. Words win over numbers.
 pub(crate) fn find(text: &str) -> Vec<&'static Symptom> {
-    let squeezed = squeeze(text);
-    let is_quoted =
-        |it: &&Symptom| it.phrases.iter().any(|phrase| squeezed.contains(&squeeze(phrase)));
-    let quoted: Vec<_> = SYMPTOMS.iter().filter(is_quoted).collect();
+    let mut squeezed = squeeze(text);
+    let mut quoted = Vec::new();
+    for symptom in SYMPTOMS.iter().chain(imports::SYMPTOMS).chain(imports::GENERAL) {
+        let length = squeezed.len();
+        for phrase in symptom.phrases.iter().map(|phrase| squeeze(phrase)) {
+            // What one symptom explains is not left for a more general one.
+            if squeezed.contains(&phrase) {
+                squeezed = squeezed.replace(&phrase, " ");
+            }
+        }
+        quoted.extend((squeezed.len() < length).then_some(symptom));
+    }
     if !quoted.is_empty() {
         return quoted;
     }
@@ -365,6 +379,16 @@ mod tests {
             ("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "cannot compile the PTX"),
             ("hipErrorInvalidDeviceFunction at line 209", "no code for the kernel"),
             ("k.cu:98: cudaError=222", "cannot compile the PTX"),
+            ("AssertionError: Torch not compiled with CUDA enabled", "CPU"),
+            ("libcudart.so.13: cannot open shared object file", "library that"),
+            ("libcuda.so.1: cannot open shared object file", "driver itself"),
+            ("_C.so: undefined symbol: _ZN3c104cuda9SetDeviceEi", "another torch"),
+            (
+                "undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12",
+                "two releases",
+            ),
+            ("undefined symbol: __cudaRegisterLinkedBinary_1_a_cu", "own device code"),
+            ("undefined symbol: foo", "no loaded file"),
             ("35", "older than the CUDA runtime"),
             ("Native API returns: -42", "SYCL runtime"),
         ] {
