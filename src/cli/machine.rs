@@ -1,6 +1,8 @@
 //! Turns `--gpu native` and `--machine FILE` into GPUs and drivers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueHint};
 
 use super::output::mention;
 use crate::arch::{Driver, Gpu};
@@ -12,26 +14,48 @@ pub(super) const NATIVE: &str = "native";
 /// A whole issue with its logs is a fraction of this.
 pub(super) const LONGEST_TEXT: u64 = 16 << 20;
 
+#[derive(Args)]
+#[group(id = "machine-options")]
+pub(super) struct Options {
+    /// The GPUs to judge for, such as H100 or gfx1100 [default: native, this machine's]
+    #[arg(long, value_name = "LIST")]
+    gpu: Vec<String>,
+    /// The driver to judge for: 535, 535.104.05, cuda:12.2 or rocm:6.2
+    #[arg(long, value_name = "VERSION")]
+    driver: Vec<String>,
+    /// Take the GPUs and drivers from pasted output of nvidia-smi, amd-smi, collect_env and the
+    /// like, or from a log; - is standard input
+    #[arg(long = "machine", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub(super) file: Option<PathBuf>,
+}
+
+impl Options {
+    /// This machine, unless another is described.
+    pub(super) fn describe(&self) -> Result<Machine, String> {
+        let is_described = self.file.is_some() || !self.gpu.is_empty();
+        let gpus = if is_described { &self.gpu } else { &vec![NATIVE.to_owned()] };
+        describe(gpus, &self.driver, self.file.as_deref())
+    }
+}
+
 /// The machine that the options describe together. A driver that was typed replaces the one found.
-pub(super) fn describe(
-    gpus: &[String],
-    drivers: &[String],
-    file: Option<&Path>,
-) -> Result<Machine, String> {
+fn describe(gpus: &[String], drivers: &[String], file: Option<&Path>) -> Result<Machine, String> {
+    let mut named = Vec::new();
+    for list in gpus {
+        let items: Vec<_> = items(list).filter(|item| !is_native(item)).collect();
+        if !items.is_empty() {
+            named.extend(Gpu::parse_list(&items.join(","))?);
+        }
+    }
     let mut machine = match (file, names_native(gpus)) {
         (Some(_), true) => {
             return Err("--gpu native and --machine name different machines".to_owned());
         }
-        (Some(file), false) => read(Input::of(file))?,
+        (Some(file), false) => read(Input::of(file), &named)?,
         (None, true) => Machine::detect()?,
         (None, false) => Machine::default(),
     };
-    for list in gpus {
-        let named: Vec<_> = items(list).filter(|item| !is_native(item)).collect();
-        if !named.is_empty() {
-            Gpu::parse_list(&named.join(","))?.into_iter().for_each(|gpu| machine.add(gpu));
-        }
-    }
+    named.into_iter().for_each(|gpu| machine.add(gpu));
     let mut typed = drivers.iter().map(|it| Driver::parse(it)).collect::<Result<Vec<_>, _>>()?;
     typed.sort_unstable();
     typed.dedup_by_key(|driver| driver.vendor());
@@ -61,8 +85,9 @@ fn spelling(gpu: &Gpu) -> String {
     if Gpu::parse(&gpu.name).as_ref() == Ok(gpu) { gpu.name.clone() } else { gpu.arch.to_string() }
 }
 
-fn read(input: Input<'_>) -> Result<Machine, String> {
-    Machine::from_text(&input.read_text(LONGEST_TEXT)?).map_err(|error| format!("{input}: {error}"))
+fn read(input: Input<'_>, named: &[Gpu]) -> Result<Machine, String> {
+    let text = input.read_text(LONGEST_TEXT)?;
+    Machine::from_text(&text, named).map_err(|error| format!("{input}: {error}"))
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {

@@ -1,28 +1,88 @@
 //! `doctor`, and the machines that it is told of.
 
+mod imports;
+#[cfg(unix)]
+mod search;
+
 use serde_json::{Value, json};
 
 use crate::support::{Project, fatscope, run, testdata};
 
 const SITE: &str = "env/lib/python3.12/site-packages";
 
-/// An environment with each fixture installed as `DISTRIBUTION/FILE`, in version 1.0.
-fn environment(files: &[(&str, &str)]) -> Project {
-    let project = Project::new();
-    project.write("env/pyvenv.cfg", "include-system-site-packages = false\n");
-    for (path, fixture) in files {
-        let (name, _) = path.split_once('/').unwrap();
-        let own = files.iter().filter(|(path, _)| path.starts_with(&format!("{name}/")));
-        let record: String = own.map(|(path, _)| format!("{path},,\n")).collect();
-        project.write(&format!("{SITE}/{name}-1.0.dist-info/RECORD"), record);
-        project.copy(fixture, &format!("{SITE}/{path}"));
+/// A virtual environment in `env`, whose distributions are all in version 1.0.
+struct Environment(Project);
+
+impl Environment {
+    fn bare() -> Self {
+        let project = Project::new();
+        project.write("env/pyvenv.cfg", "include-system-site-packages = false\n");
+        Self(project)
     }
-    project
+
+    /// With the runtimes that the CUDA fixtures need.
+    fn new() -> Self {
+        let environment = Self::bare();
+        for name in ["libcudart.so.12", "libcudart.so.13"] {
+            environment.install("runtime", &[(name, &format!("imports/{name}"))]);
+        }
+        environment
+    }
+
+    /// Puts fixtures in the package `name`.
+    fn install(&self, name: &str, files: &[(&str, &str)]) -> &Self {
+        for (path, fixture) in files {
+            self.add(name, path, std::fs::read(testdata(fixture)).unwrap());
+        }
+        self
+    }
+
+    fn add(&self, name: &str, path: &str, contents: impl AsRef<[u8]>) -> &Self {
+        self.list(name, &format!("{name}/{path}"), contents)
+    }
+
+    fn list(&self, name: &str, path: &str, contents: impl AsRef<[u8]>) -> &Self {
+        self.0.write(&format!("{SITE}/{path}"), &contents);
+        self.append(name, "RECORD", &format!("{path},,{}\n", contents.as_ref().len()))
+    }
+
+    fn requires(&self, name: &str, requirement: &str) -> &Self {
+        self.append(name, "METADATA", &format!("Requires-Dist: {requirement}\n"))
+    }
+
+    fn append(&self, name: &str, file: &str, line: &str) -> &Self {
+        let path = format!("{SITE}/{name}-1.0.dist-info/{file}");
+        let before = std::fs::read_to_string(self.0.path().join(&path)).unwrap_or_default();
+        self.0.write(&path, before + line);
+        self
+    }
+
+    fn states(&self, options: &str) -> String {
+        states(&self.0, options)
+    }
+
+    fn text(&self, options: &str) -> String {
+        self.0.run(&format!("doctor env {options}")).stdout
+    }
 }
 
-/// The exit status, and each distribution's state and causes.
+/// An environment with each fixture installed as `DISTRIBUTION/FILE`.
+fn environment(files: &[(&str, &str)]) -> Project {
+    let environment = Environment::new();
+    for (path, fixture) in files {
+        let (name, file) = path.split_once('/').unwrap();
+        environment.install(name, &[(file, fixture)]);
+    }
+    environment.0
+}
+
 fn states(project: &Project, options: &str) -> String {
     let (status, report) = project.json(&format!("doctor env {options}"));
+    summary(status, &report)
+}
+
+/// The exit status, and each distribution's state and the causes of its failures.
+fn summary(status: i32, report: &Value) -> String {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let mut parts = vec![status.to_string()];
     for it in report["distributions"].as_array().unwrap() {
@@ -83,6 +143,8 @@ fn one_working_build_of_a_library_is_enough() {
     let (old, new) = ("cuda/healthy-cuda12.so", "cuda/healthy.so");
     let builds = environment(&[("x/libx_cuda129.so", old), ("x/libx_cuda132.so", new)]);
     assert_eq!(states(&builds, "--gpu A100 --driver 550"), "0; x native");
+    let parts = environment(&[("x/libk64.so", new), ("x/libk128.so", "cuda/odd-unit.so")]);
+    assert_eq!(states(&parts, "--gpu H100"), "0; x jit");
     let libraries = environment(&[("x/libone.so", old), ("x/libtwo.so", new)]);
     assert_eq!(states(&libraries, "--gpu A100 --driver 550"), "1; x fails driver-too-old");
 }
@@ -91,8 +153,28 @@ fn one_working_build_of_a_library_is_enough() {
 fn one_small_library_without_code_does_not_speak_for_its_distribution() {
     let (large, small) = ("cuda/healthy.so", "cuda/ptx-compute_90.so");
     let project = environment(&[("x/liba.so", large), ("x/libb.so", large), ("x/libc.so", small)]);
-    assert_eq!(states(&project, "--gpu A100"), "1; x fails some-kernels");
+    assert_eq!(states(&project, "--gpu A100"), "0; x partial");
+    let text = project.run("doctor env --gpu A100").stdout;
+    assert!(text.contains("x lacks all of libc.so") && !text.contains("will run"), "{text}");
     assert_eq!(states(&project, "--gpu T4"), "1; x fails no-code");
+}
+
+#[test]
+fn advice_names_the_build_or_setting_that_would_do() {
+    let help = |options: &str| run(&Vec::from_iter(options.split(' '))).stdout;
+    assert!(help("doctor cuda/healthy.so --gpu V100").contains("a build for CUDA 12 or older"));
+    assert!(help("doctor cuda/healthy.so --gpu GB10").contains("aarch64"));
+    assert!(
+        help("doctor hip/healthy.so --gpu gfx1102").contains("HSA_OVERRIDE_GFX_VERSION=11.0.0")
+    );
+    assert!(!help("doctor hip/healthy.so --gpu gfx1031").contains("HSA_OVERRIDE"));
+}
+
+#[test]
+fn what_compiles_at_run_time_is_not_called_a_cpu_build() {
+    let project = environment(&[("x/libx.so", "sidecars/compiling/hiprtc.so")]);
+    let text = project.run(&format!("doctor {SITE}/x/libx.so --gpu MI300X")).stdout;
+    assert!(text.contains("compiled at run time") && text.contains("pass: "), "{text}");
 }
 
 #[test]
@@ -140,7 +222,7 @@ fn without_arguments_it_takes_the_active_environment_and_this_machine() {
     let project = environment(&[("fast/libfast.so", "cuda/healthy.so")]);
     let doctor = |variable: &str| {
         let mut command = fatscope();
-        command.env_remove("VIRTUAL_ENV").env_remove("CONDA_PREFIX");
+        command.env_clear().current_dir(project.path());
         command.env("PATH", testdata("machines/bin/compatibility"));
         let output =
             command.env(variable, project.path().join("env")).arg("doctor").output().unwrap();

@@ -1,96 +1,88 @@
-//! Why a distribution does not run on a GPU, in the terms that decide what its user can do.
+//! What stops a distribution on a GPU, or what it lacks there, in the terms that decide what its
+//! user can do.
 
-use std::collections::BTreeMap;
-
-use serde::{Serialize, Serializer};
-
+use super::Unloadable;
 use crate::arch::{Driver, Gpu};
-use crate::judge::check::Rule;
-use crate::judge::rules::Violation;
 
-/// The gravest first: a newer driver is no use where code is missing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cause {
+    CpuBuild,
     OtherVendor,
-    /// A whole library has nothing for the GPU.
+    /// It is for x86-64, and the GPU comes only with Arm.
+    OtherProcessor,
+    /// This other distribution wrote files of the same names.
+    Overwritten(String),
+    Unloadable(Box<Unloadable>),
+    /// Nothing in it was built for the GPU.
     NoCode,
     /// The files that hold a library's kernels for the GPU are not installed.
     NoSidecar,
-    /// Some kernels cannot launch.
+    /// Kernels cannot launch, though there is code for the GPU.
     Kernels,
     /// The driver that it needs.
     Driver(Driver),
 }
 
-#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "Fields"))]
+impl Cause {
+    /// The gravest is least: a newer driver is no use where code is missing.
+    pub(crate) fn rank(&self) -> u8 {
+        match self {
+            Self::CpuBuild | Self::OtherVendor | Self::OtherProcessor => 0,
+            Self::Overwritten(_) => 1,
+            Self::Unloadable(_) => 2,
+            Self::NoCode => 3,
+            Self::NoSidecar | Self::Kernels => 4,
+            Self::Driver(_) => 5,
+        }
+    }
+
+    pub(crate) fn is_lack_of_code(&self) -> bool {
+        matches!(self, Self::NoCode | Self::NoSidecar | Self::Kernels)
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Failure {
     pub(crate) gpu: Gpu,
     pub(crate) cause: Cause,
     pub(crate) binaries: Vec<Vec<String>>,
-    /// Mangled and sorted.
-    pub(crate) kernels: Vec<String>,
+    /// How many cannot launch, and how many those binaries have.
+    pub(crate) kernels: usize,
+    pub(crate) of_kernels: usize,
+    /// Mangled.
+    pub(crate) first_kernel: Option<String>,
+    /// The folded distribution that it is in.
+    pub(crate) within: Option<String>,
+    /// A GPU that ROCm can be told to take this one for, and on which the distribution runs.
+    pub(crate) sibling: Option<Gpu>,
 }
 
 impl Failure {
-    pub(super) fn other_vendor(gpu: &Gpu) -> Self {
-        Self::new(gpu, Cause::OtherVendor)
+    pub(super) fn new(gpu: &Gpu, cause: Cause) -> Self {
+        Self {
+            gpu: gpu.clone(),
+            cause,
+            binaries: Vec::new(),
+            kernels: 0,
+            of_kernels: 0,
+            first_kernel: None,
+            within: None,
+            sibling: None,
+        }
     }
 
-    fn new(gpu: &Gpu, cause: Cause) -> Self {
-        Self { gpu: gpu.clone(), cause, binaries: Vec::new(), kernels: Vec::new() }
+    /// One for several binaries, with the cause of the first, unless that is only one's own.
+    pub(super) fn merged<'a>(all: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
+        let mut all = all.into_iter();
+        let mut merged = all.next()?.clone();
+        for next in all {
+            merged.binaries.extend(next.binaries.iter().cloned());
+            merged.kernels += next.kernels;
+            merged.of_kernels += next.of_kernels;
+            if let (Cause::Driver(own), Cause::Driver(other)) = (&mut merged.cause, &next.cause) {
+                *own = *other.max(own);
+            }
+        }
+        Some(merged)
     }
-}
-
-/// One failure for each cause.
-/// A distribution that `mostly_runs` has code for the GPU, even if one of its libraries has none.
-pub(super) fn from_errors(errors: &[&Violation], gpu: &Gpu, mostly_runs: bool) -> Vec<Failure> {
-    let newest = errors.iter().filter_map(|error| error.needs).max();
-    let mut failures = BTreeMap::new();
-    for error in errors {
-        let cause = match (error.kind.rule, newest) {
-            (Rule::DriverTooOld, Some(driver)) => Cause::Driver(driver),
-            (Rule::MissingTarget | Rule::NoDeviceCode, _) if !mostly_runs => Cause::NoCode,
-            (Rule::MissingSidecar, _) => Cause::NoSidecar,
-            _ => Cause::Kernels,
-        };
-        let failure = failures.entry(cause).or_insert_with(|| Failure::new(gpu, cause));
-        failure.binaries.push(error.path.clone());
-        failure.kernels.extend(error.names().into_iter().map(str::to_owned));
-    }
-    for failure in failures.values_mut() {
-        failure.binaries.dedup();
-        failure.kernels.sort_unstable();
-        failure.kernels.dedup();
-    }
-    failures.into_values().collect()
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-struct Fields<'a> {
-    target: String,
-    cause: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    oldest_driver: Option<String>,
-    binaries: &'a [Vec<String>],
-    kernels: usize,
-}
-
-impl Serialize for Failure {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (cause, oldest_driver) = match self.cause {
-            Cause::OtherVendor => ("other-vendor", None),
-            Cause::NoCode => ("no-code", None),
-            Cause::NoSidecar => ("no-sidecar", None),
-            Cause::Kernels => ("some-kernels", None),
-            Cause::Driver(driver) => ("driver-too-old", Some(driver.to_string())),
-        };
-        let (target, kernels) = (self.gpu.arch.to_string(), self.kernels.len());
-        Fields { target, cause, oldest_driver, binaries: &self.binaries, kernels }
-            .serialize(serializer)
-    }
-}
-
-pub(super) fn architectures<S: Serializer>(gpus: &[Gpu], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(gpus.iter().map(|gpu| gpu.arch))
 }

@@ -1,174 +1,168 @@
 //! Tells someone who built nothing which installed distribution will not run on a machine.
 //!
-//! Each state is read from the support table. The errors of a lenient `check` say who is to blame, so
-//! a gap that looks deliberate leaves a distribution partial.
+//! Each [`Member`] of the inputs is judged by itself first: its kernels from the support table
+//! (`kernels`), whether it can be loaded (`loading`), and whether it is the right build (`builds`).
+//! What is proved to stop it is a failure, and what it merely lacks is a gap. Then `folding` puts the
+//! distributions that only serve another under that one, where their failures become its gaps.
 
 mod alternatives;
-pub(crate) mod environment;
+mod builds;
 mod failure;
+mod folding;
+mod kernels;
+mod loading;
+mod member;
 pub(crate) mod symptoms;
 
 use serde::Serialize;
 
 use crate::arch::{Gpu, Vendor};
-use crate::inventory::{Artifact, ArtifactId, Problem};
-use crate::judge::check::{Check, Level, Verdict};
-use crate::judge::loader::Goal;
-use crate::judge::rules::{Demands, Violation};
-use crate::judge::support::{Facts, Request, Row, Summary, Support, Table};
+use crate::inventory::{Inventory, Problem};
+use crate::judge::check::Verdict;
+use crate::judge::support::{Facts, Request, Support, Table, Tally};
+use crate::read::environment::{Build, Environment};
 use crate::read::machine::Machine;
 pub(crate) use failure::{Cause, Failure};
+pub(crate) use loading::{Reason, Unloadable};
+use member::Member;
 
 pub(crate) struct Diagnosis {
     /// With one GPU of each architecture.
     pub(crate) machine: Machine,
-    /// Those with device code, by name.
+    /// Those that use a GPU or should, by name.
     pub(crate) distributions: Vec<Distribution>,
     pub(crate) problems: Vec<Problem>,
 }
 
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Distribution {
     pub(crate) name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) version: Option<String>,
-    path: Vec<String>,
-    /// The worst of `states`, apart from GPUs that it does not use.
-    pub(crate) state: State,
+    pub(crate) path: Vec<String>,
     /// One for each of the machine's GPUs.
     pub(crate) states: Vec<State>,
+    /// Of its own kernels, one for each GPU.
+    pub(crate) tallies: Vec<Option<Tally>>,
     /// Whose GPUs it has code for.
     pub(crate) vendors: Vec<Vendor>,
+    pub(crate) built_with: Option<Build>,
+    /// Whether the user asked for it, as far as the installer tells.
+    pub(crate) is_requested: bool,
+    /// Whether an index of Python packages may have other releases of it.
+    pub(crate) is_python: bool,
+    /// Whether it compiles kernels as it runs, which no table has.
+    pub(crate) compiles: bool,
+    /// The distributions that it is folded under.
+    pub(crate) serves: Vec<String>,
     pub(crate) failures: Vec<Failure>,
-    /// The GPUs that it does run on, if it lacks code for one of the machine's.
-    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "failure::architectures")]
-    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    /// What it lacks on a GPU where it does not fail: its own first, and the largest first.
+    pub(crate) gaps: Vec<Failure>,
+    /// The GPUs that it has code for, if it lacks that for one of the machine's.
     pub(crate) supports: Vec<Gpu>,
 }
 
 /// How a distribution runs on a GPU. Each is more pressing than the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum State {
-    /// Its code is for other vendors' GPUs.
+    /// Its code is for other vendors' GPUs, or it is a CPU build that serves another distribution.
     Unused,
+    /// It has no kernels to judge, and compiles them as it runs.
+    RunTime,
     Native,
     Jit,
-    /// Some of it does not work, and nothing shows that to be a fault.
+    /// It lacks some kernels, or an optional library.
     Partial,
     /// Some of it could not be read.
     Unread,
     Fails,
 }
 
-pub(crate) fn diagnose(facts: &Facts, mut machine: Machine) -> Diagnosis {
+/// Judges packages and binaries, where nothing is known of an installation.
+pub(crate) fn diagnose(inventory: &Inventory, machine: Machine) -> Diagnosis {
+    diagnose_installed(inventory, &Environment::default(), machine)
+}
+
+pub(crate) fn diagnose_installed(
+    inventory: &Inventory,
+    environment: &Environment,
+    mut machine: Machine,
+) -> Diagnosis {
     machine.gpus.sort_by_key(|gpu| gpu.arch);
     machine.gpus.dedup_by_key(|gpu| gpu.arch);
-    let (gpus, drivers) = (machine.gpus.clone(), machine.drivers.clone());
-    let request = Request { gpus, drivers, strict: Some(false), ..Request::default() };
-    let (table, demands) = (Table::new(facts, request, |_| None), Demands::default());
-    let (mut errors, _) = Check { table: &table, demands: &demands }.run();
-    errors.retain(|it| it.level == Level::Error && it.row.is_some());
-    let artifacts = (0..).map(ArtifactId).zip(&facts.artifacts);
-    let judge = |(id, artifact)| distribution(&table, id, artifact, &machine.gpus, &errors);
-    let mut distributions: Vec<_> = artifacts.filter_map(judge).collect();
-    distributions.sort_by(|a, b| a.name.cmp(&b.name));
-    fail_if_none_is_used(&mut distributions, &machine.gpus);
-    Diagnosis { machine, distributions, problems: facts.problems.clone() }
-}
-
-fn distribution<'a>(
-    table: &'a Table<'a>,
-    id: ArtifactId,
-    artifact: &Artifact,
-    gpus: &[Gpu],
-    errors: &[Violation],
-) -> Option<Distribution> {
-    let rows: Vec<_> = table.rows_of(Some(id)).collect();
-    let (mut states, mut failures) = (Vec::new(), Vec::new());
-    for gpu in gpus {
-        let goal = Goal::Gpu(gpu.arch);
-        let is_about = |error: &Violation, row: &Row| {
-            error.row.is_some_and(|own| std::ptr::eq(&own.subject.path, &row.subject.path))
-                && if error.goals.is_empty() {
-                    row.answers_for(goal)
-                } else {
-                    error.goals.contains(&goal)
-                }
-        };
-        let is_at_fault = |row: &Row| errors.iter().any(|error| is_about(error, row));
-        let is_replaced = |row: &Row| {
-            let mut working = rows.iter().filter(|it| it.answers_for(goal) && !is_at_fault(it));
-            is_at_fault(row) && working.any(|it| alternatives::replaces(&it.subject, &row.subject))
-        };
-        let loaded: Vec<_> = rows.iter().copied().filter(|row| !is_replaced(row)).collect();
-        let errors =
-            Vec::from_iter(errors.iter().filter(|it| loaded.iter().any(|row| is_about(it, row))));
-        let tally = Summary::of(loaded, gpu).map(|summary| summary.tally);
-        states.push(match tally.map(|tally| tally.support) {
-            _ if !errors.is_empty() => State::Fails,
-            None => State::Unused,
-            Some(Support::Native) => State::Native,
-            Some(Support::Jit) => State::Jit,
-            Some(Support::Partial | Support::Missing) => State::Partial,
-            Some(Support::NotJudged) => State::Unread,
-        });
-        let mostly_runs = tally.is_some_and(|it| 2 * it.launching > it.kernels);
-        failures.extend(failure::from_errors(&errors, gpu, mostly_runs));
-    }
-    let (vendors, state) = (vendors(&rows), states.iter().copied().max()?);
-    if vendors.is_empty() && state == State::Unused {
-        return None;
-    }
-    let lacks_code = |it: &&Failure| !matches!(it.cause, Cause::Driver(_));
-    let lacking: Vec<_> =
-        failures.iter().filter(lacks_code).map(|it| it.gpu.arch.vendor()).collect();
-    let is_arm = gpus.iter().any(Gpu::is_arm_only);
-    let all = if lacking.is_empty() { Vec::new() } else { table.runs_on(Some(id)) };
-    let mut supports: Vec<_> =
-        all.into_iter().filter(|it| it.tally.support <= Support::Jit).map(|it| it.gpu).collect();
-    supports.retain(|gpu| lacking.contains(&gpu.arch.vendor()) && (is_arm || !gpu.is_arm_only()));
-    Some(Distribution {
-        name: artifact.project.clone().unwrap_or_else(|| artifact.path.join("/")),
-        version: artifact.version.clone(),
-        path: artifact.path.clone(),
-        state,
-        states,
-        vendors,
-        failures,
-        supports,
-    })
-}
-
-fn vendors(rows: &[&Row]) -> Vec<Vendor> {
-    let mut vendors = Vec::new();
-    for subject in rows.iter().map(|row| &row.subject).filter(|it| !it.is_device_library) {
-        let external = subject.kpack_targets().unwrap_or_default();
-        let own = subject.modules.iter().flat_map(|module| module.images()).map(|it| it.vendor);
-        vendors.extend(own.chain(external.iter().map(|target| target.vendor())));
-        vendors.sort_unstable();
-        vendors.dedup();
-    }
-    vendors
-}
-
-/// Leftovers for another vendor do no harm, but here they are all there is.
-fn fail_if_none_is_used(distributions: &mut [Distribution], gpus: &[Gpu]) {
-    if distributions.iter().all(|it| it.state == State::Unused) {
-        for distribution in distributions {
-            distribution.state = State::Fails;
-            distribution.states.fill(State::Fails);
-            distribution.failures = gpus.iter().map(Failure::other_vendor).collect();
+    let mut problems = inventory.problems.clone();
+    let facts = match Facts::of(inventory) {
+        Ok(facts) => facts,
+        Err(problem) => {
+            problems.push(problem);
+            return Diagnosis { machine, distributions: Vec::new(), problems };
         }
+    };
+    let (gpus, drivers) = (machine.gpus.clone(), machine.drivers.clone());
+    let table = Table::new(&facts, Request { gpus, drivers, ..Request::default() }, |_| None);
+    let members = member::all(&table, environment);
+    let served = folding::served(&members, environment);
+    let judge = |(member, served): (&Member, &Vec<usize>)| {
+        judge(member, !served.is_empty(), environment, &machine.gpus)
+    };
+    let mut distributions: Vec<_> = members.iter().zip(&served).map(judge).collect();
+    builds::fail_wrong_ones(&mut distributions, &members, &served, &machine.gpus);
+    folding::fold(&mut distributions, &members, &served, &machine.gpus);
+    // An extension without kernels is of interest only if something is wrong with it.
+    distributions.retain(|it| {
+        it.state() != State::Unused || !it.vendors.is_empty() || it.built_with == Some(Build::Cpu)
+    });
+    distributions.sort_by(|a, b| a.name.cmp(&b.name));
+    Diagnosis { machine, distributions, problems }
+}
+
+fn judge(member: &Member, serves: bool, environment: &Environment, gpus: &[Gpu]) -> Distribution {
+    let mut distribution = member.distribution();
+    let loading = loading::judge(member, serves, environment);
+    for gpu in gpus {
+        let mut verdict = kernels::judge(member, gpu);
+        // Leftovers for another vendor are never loaded.
+        let is_used = verdict.tally.is_some()
+            || distribution.vendors.is_empty()
+            || distribution.vendors.contains(&gpu.arch.vendor());
+        let is_foreign = verdict.failures.iter().any(|it| it.cause == Cause::OtherProcessor);
+        if is_used && !is_foreign {
+            verdict.failures.extend(loading.failure.iter().map(|it| it.on(gpu)));
+            verdict.gaps.extend(loading.gaps.iter().map(|it| it.on(gpu)));
+        }
+        let state = match verdict.tally.map(|it| it.support) {
+            _ if !verdict.failures.is_empty() => State::Fails,
+            _ if member.is_unread => State::Unread,
+            Some(Support::NotJudged) => State::Unread,
+            _ if !verdict.gaps.is_empty() => State::Partial,
+            Some(Support::Partial | Support::Missing) => State::Partial,
+            Some(Support::Jit) => State::Jit,
+            Some(Support::Native) => State::Native,
+            None if member.compiles && is_used => State::RunTime,
+            None => State::Unused,
+        };
+        distribution.states.push(state);
+        distribution.tallies.push(verdict.tally);
+        verdict.failures.sort_by_key(|it| it.cause.rank());
+        distribution.failures.extend(verdict.failures);
+        distribution.gaps.extend(verdict.gaps.into_iter().filter(|_| state != State::Fails));
+    }
+    let lacking = distribution.failures.iter().filter(|it| it.cause.is_lack_of_code() && !serves);
+    distribution.supports = kernels::supported(member, &Vec::from_iter(lacking.map(|it| &it.gpu)));
+    distribution
+}
+
+impl Distribution {
+    /// The most pressing of its states.
+    pub(crate) fn state(&self) -> State {
+        self.states.iter().copied().max().unwrap_or(State::Unused)
     }
 }
 
 impl Diagnosis {
-    /// With no device code at all, nothing runs on the GPU: the CPU's builds were installed.
+    /// With no device code at all, nothing runs on the GPU.
     pub(crate) fn verdict(&self) -> Verdict {
-        if !self.problems.is_empty() {
+        if !self.problems.is_empty() || self.count(State::Unread) > 0 {
             Verdict::Incomplete
         } else if self.distributions.is_empty() || self.count(State::Fails) > 0 {
             Verdict::Fail
@@ -177,7 +171,12 @@ impl Diagnosis {
         }
     }
 
+    /// Those that are folded under no other.
+    pub(crate) fn unfolded(&self) -> impl Iterator<Item = &Distribution> {
+        self.distributions.iter().filter(|it| it.serves.is_empty())
+    }
+
     pub(crate) fn count(&self, state: State) -> usize {
-        self.distributions.iter().filter(|it| it.state == state).count()
+        self.unfolded().filter(|it| it.state() == state).count()
     }
 }

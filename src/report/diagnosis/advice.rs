@@ -1,13 +1,14 @@
-//! Words a diagnosis's failures, once for all the distributions that share a cause.
+//! Words a diagnosis's failures, once for all the distributions that share a cause, and its gaps.
 
-use std::cmp::Reverse;
-
-use crate::arch::{Driver, Gpu, Vendor};
+use super::{few, file_name, imports, remedy};
+use crate::arch::Gpu;
 use crate::demangle::Demangler;
-use crate::judge::doctor::{Cause, Diagnosis, Distribution, Failure, State};
+use crate::judge::doctor::{Cause, Diagnosis, Distribution, Failure};
 use crate::numbers::{counted, grouped};
 use crate::report::text::joined;
 use crate::report::{Look, names};
+
+const GAPS_SHOWN: usize = 4;
 
 pub(super) struct Advice {
     pub(super) headline: String,
@@ -15,178 +16,175 @@ pub(super) struct Advice {
     pub(super) details: Vec<(&'static str, String)>,
 }
 
-/// Distributions that fail alike on one GPU.
+/// Distributions that fail alike.
 struct Group<'a> {
     members: Vec<(&'a Distribution, &'a Failure)>,
 }
 
-pub(super) fn all(diagnosis: &Diagnosis, demangler: Demangler, look: Look) -> Vec<Advice> {
+pub(super) fn all(
+    diagnosis: &Diagnosis,
+    shown: &[&Distribution],
+    demangler: Demangler,
+    look: Look,
+) -> Vec<Advice> {
     let mut groups: Vec<Group> = Vec::new();
-    for distribution in &diagnosis.distributions {
+    for distribution in shown {
         // Whoever must replace a distribution need not hear what else is wrong with it.
+        let is_replaced = |it: &Failure| it.cause.rank() == 0 || it.cause == Cause::NoCode;
         let by_gpu = distribution.failures.chunk_by(|one, next| one.gpu == next.gpu);
-        let gravest =
-            by_gpu.flat_map(|all| if all[0].cause == Cause::NoCode { &all[..1] } else { all });
-        for failure in gravest {
+        for failure in by_gpu.flat_map(|all| if is_replaced(&all[0]) { &all[..1] } else { all }) {
             match groups.iter_mut().find(|group| group.admits(distribution, failure)) {
-                Some(group) => group.members.push((distribution, failure)),
+                Some(group) => group.add(distribution, failure),
                 None => groups.push(Group { members: vec![(distribution, failure)] }),
             }
         }
     }
-    groups.sort_by_key(|group| (Reverse(group.members.len()), group.members[0].1.cause));
+    groups.sort_by_key(|group| group.members[0].1.cause.rank());
     groups.iter().map(|group| group.advice(diagnosis, demangler, look)).collect()
 }
 
-impl Group<'_> {
+impl<'a> Group<'a> {
     fn admits(&self, distribution: &Distribution, failure: &Failure) -> bool {
         let (first, its) = self.members[0];
-        its.cause == failure.cause
-            && match failure.cause {
-                Cause::Driver(_) => its.gpu == failure.gpu,
-                Cause::OtherVendor => {
-                    its.gpu == failure.gpu && first.vendors == distribution.vendors
-                }
-                Cause::NoCode | Cause::NoSidecar => {
-                    its.gpu == failure.gpu && first.supports == distribution.supports
-                }
-                Cause::Kernels => false,
+        let is_alike = its.cause == failure.cause && its.gpu == failure.gpu;
+        match (&failure.cause, &its.cause) {
+            (Cause::Unloadable(one), Cause::Unloadable(other)) => {
+                imports::share_a_remedy(one, other)
             }
+            (Cause::CpuBuild | Cause::Overwritten(_), _) => {
+                its.cause == failure.cause && std::ptr::eq(first, distribution)
+            }
+            (Cause::Driver(_) | Cause::OtherProcessor, _) => is_alike,
+            (Cause::OtherVendor, _) => is_alike && first.vendors == distribution.vendors,
+            (Cause::NoCode | Cause::NoSidecar, _) => {
+                is_alike
+                    && first.supports == distribution.supports
+                    && its.sibling == failure.sibling
+            }
+            (Cause::Kernels | Cause::Unloadable(_), _) => false,
+        }
+    }
+
+    /// Once for each distribution, with the one at fault first.
+    fn add(&mut self, distribution: &'a Distribution, failure: &'a Failure) {
+        if self.members.iter().all(|(known, _)| !std::ptr::eq(*known, distribution)) {
+            self.members.push((distribution, failure));
+            self.members.sort_by_key(|(it, failure)| match &failure.cause {
+                Cause::Unloadable(unloadable) => {
+                    (unloadable.at_fault != it.name, it.name != "torch")
+                }
+                _ => (false, it.name != "torch"),
+            });
+        }
     }
 
     fn advice(&self, diagnosis: &Diagnosis, demangler: Demangler, look: Look) -> Advice {
-        let (first, Failure { gpu, cause, kernels, .. }) = self.members[0];
+        let (first, failure) = self.members[0];
         let is_one = self.members.len() == 1;
         let who = match (is_one, &first.version) {
             (true, Some(version)) => format!("{} {version}", first.name),
             _ => few(self.members.iter().map(|(it, _)| it.name.clone()), 3, look),
         };
-        let (has, lacks, needs) =
-            if is_one { ("has", "lacks", "needs") } else { ("have", "lack", "need") };
-        let headline = match cause {
-            Cause::OtherVendor => format!(
-                "{who} {has} code only for {} GPUs, not for {gpu}",
-                joined(&first.vendors, " and ")
-            ),
-            Cause::NoCode => format!("{who} {has} no code for {gpu}"),
-            Cause::NoSidecar => format!("{who} {lacks} the kernel files for {gpu}"),
-            Cause::Kernels => {
-                format!("{who} cannot launch {} on {gpu}", counted(kernels.len().max(1), "kernel"))
-            }
-            Cause::Driver(driver) => {
-                format!("{who} {needs} {} or newer on {gpu}", driver_name(*driver))
-            }
-        };
+        let headline = format!("{who} {}", predicate(first, failure, is_one));
         let mut details = Vec::new();
-        let binaries = self.members.iter().flat_map(|(_, failure)| &failure.binaries);
-        let files =
-            binaries.filter_map(|path| Some(path.last()?.rsplit(['/', '\\']).next()?.to_owned()));
-        details.push(("in: ", few(files, 3, look)));
-        if *cause == Cause::Kernels {
-            let names = kernels.iter().map(|name| {
-                names::brief(&demangler.demangle(name), if look.unfolded { usize::MAX } else { 60 })
-            });
-            details.push(("first kernel: ", joined(names.take(1), "")));
+        if let Cause::Unloadable(unloadable) = &failure.cause {
+            details.push(("", imports::detail(unloadable, demangler, look)));
+        } else {
+            let binaries = self.members.iter().flat_map(|(_, failure)| &failure.binaries);
+            details.push(("in: ", few(binaries.map(|path| binary_name(path).to_owned()), 3, look)));
         }
-        if !matches!(cause, Cause::Driver(_)) {
-            let label = match (cause, is_one) {
-                (Cause::Kernels, _) => "this version runs in full on: ",
-                (_, true) => "this version supports: ",
-                (_, false) => "these versions support: ",
+        if let (Cause::Kernels, Some(kernel)) = (&failure.cause, &failure.first_kernel) {
+            let width = if look.unfolded { usize::MAX } else { 60 };
+            details.push(("first kernel: ", names::brief(&demangler.demangle(kernel), width)));
+        }
+        if failure.cause.is_lack_of_code() {
+            let label = if is_one {
+                "this version has code for: "
+            } else {
+                "these versions have code for: "
             };
             details.push((label, with_examples(&first.supports, look)));
         }
-        details.push(("help: ", self.help(diagnosis)));
+        details.extend(remedy::all(first, failure, diagnosis));
         details.retain(|(_, text)| !text.is_empty());
         Advice { headline, details }
     }
+}
 
-    fn help(&self, diagnosis: &Diagnosis) -> String {
-        let (first, Failure { gpu, cause, .. }) = self.members[0];
-        let remedy = match *cause {
-            Cause::OtherVendor => format!("install builds for {} GPUs", gpu.arch.vendor()),
-            Cause::NoCode => format!("install {}", other_version(first, gpu)),
-            Cause::NoSidecar => format!(
-                "install the package that holds the files for {}, or another build",
-                gpu.arch
-            ),
-            Cause::Kernels => format!(
-                "the rest of it runs; if you need these, install {}",
-                other_version(first, gpu)
-            ),
-            Cause::Driver(needed) => driver_remedy(needed, gpu, &diagnosis.machine.drivers),
-        };
-        let runs = |(other, state): &(&Gpu, &State)| {
-            matches!(state, State::Native | State::Jit) && other.arch.vendor() == gpu.arch.vendor()
-        };
-        match diagnosis.machine.gpus.iter().zip(&first.states).find(runs) {
-            Some((other, _)) if self.members.len() == 1 => {
-                format!(
-                    "{remedy}; or use only the {}, with {}",
-                    other.name,
-                    selecting_variable(gpu.arch.vendor())
-                )
-            }
-            _ => remedy,
+/// What follows the name of one distribution, or of several.
+pub(super) fn predicate(distribution: &Distribution, failure: &Failure, is_one: bool) -> String {
+    let [is, has, lacks, needs] =
+        if is_one { ["is", "has", "lacks", "needs"] } else { ["are", "have", "lack", "need"] };
+    let gpu = &failure.gpu;
+    match &failure.cause {
+        Cause::CpuBuild => format!("{is} built for the CPU, and cannot use {gpu}"),
+        Cause::OtherVendor => {
+            format!(
+                "{has} code only for {} GPUs, not for {gpu}",
+                joined(&distribution.vendors, " and ")
+            )
         }
+        Cause::OtherProcessor => {
+            format!("{is} built for x86-64, and {gpu} comes only with Arm processors")
+        }
+        Cause::Overwritten(other) => {
+            format!("was overwritten by {other}, which has the same files")
+        }
+        Cause::Unloadable(unloadable) => {
+            format!(
+                "cannot be loaded: {}",
+                imports::headline(unloadable, is_one.then_some(&distribution.name))
+            )
+        }
+        Cause::NoCode => format!("{has} no code for {gpu}"),
+        Cause::NoSidecar => format!("{lacks} the kernel files for {gpu}"),
+        Cause::Kernels => {
+            format!("cannot launch {} on {gpu}", counted(failure.kernels.max(1), "kernel"))
+        }
+        Cause::Driver(driver) => format!("{needs} {} or newer on {gpu}", driver.name()),
     }
 }
 
-fn other_version(distribution: &Distribution, gpu: &Gpu) -> &'static str {
-    let mut supported = distribution.supports.iter().map(|it| it.arch);
-    if gpu.arch.vendor() != Vendor::Nvidia || distribution.supports.is_empty() {
-        "another version or build"
-    } else if supported.clone().all(|arch| arch < gpu.arch) {
-        "a newer version, or a build for a newer CUDA"
-    } else if supported.all(|arch| arch > gpu.arch) {
-        "an older version, or a build for an older CUDA"
-    } else {
-        "another version or build"
-    }
+/// What follows a distribution's name to say why it fails on a GPU, or else what it lacks there.
+pub(crate) fn reason(distribution: &Distribution, gpu: &Gpu, look: Look) -> Option<String> {
+    let failure = distribution.failures.iter().find(|it| it.gpu.arch == gpu.arch);
+    failure.map(|it| predicate(distribution, it, true)).or_else(|| lacks(distribution, gpu, look))
 }
 
-fn driver_remedy(needed: Driver, gpu: &Gpu, present: &[Driver]) -> String {
-    let present = present.iter().find(|driver| driver.vendor() == needed.vendor());
-    let toolkit = match present {
-        Some(Driver::Rocm(version)) => format!("ROCm {version}"),
-        Some(&Driver::Nvidia(branch)) => newest_cuda(branch),
-        None => "an older toolkit".to_owned(),
+pub(super) fn lacks(distribution: &Distribution, gpu: &Gpu, look: Look) -> Option<String> {
+    let gaps = distribution.gaps.iter().filter(|it| it.gpu.arch == gpu.arch);
+    let list = few(gaps.map(gap), GAPS_SHOWN, look);
+    (!list.is_empty()).then(|| format!("lacks {list}"))
+}
+
+/// What follows "lacks".
+pub(super) fn gap(gap: &Failure) -> String {
+    let file = gap.binaries.first().map_or("", |path| binary_name(path));
+    let place = gap.within.as_deref().unwrap_or(file);
+    let kernels = match gap.within {
+        _ if gap.kernels == 0 => format!("some device code of {place}"),
+        None if gap.kernels == gap.of_kernels => format!("all of {place}"),
+        None => {
+            format!("{} of {} kernels in {place}", grouped(gap.kernels), grouped(gap.of_kernels))
+        }
+        Some(_) => format!("{} of {place}", counted(gap.kernels, "kernel")),
     };
-    match gpu.last_driver().filter(|&last| last < needed) {
-        Some(last) => {
-            format!("{last} is the last driver for this GPU, so install builds for {toolkit}")
+    match &gap.cause {
+        Cause::NoCode | Cause::CpuBuild | Cause::OtherVendor | Cause::OtherProcessor => {
+            format!("all of {place}")
         }
-        None if needed.vendor() == Vendor::Amd => {
-            format!("update ROCm, or install builds for {toolkit}")
+        Cause::NoSidecar => format!("the kernel files of {place}"),
+        Cause::Kernels => kernels,
+        Cause::Driver(driver) => format!("{kernels} (until {})", driver.name()),
+        Cause::Overwritten(other) => format!("{place} (overwritten by {other})"),
+        Cause::Unloadable(unloadable) => {
+            format!("{place} ({})", imports::headline(unloadable, gap.within.as_deref()))
         }
-        None => format!("update the driver, or install builds for {toolkit}"),
     }
 }
 
-/// The newest CUDA whose every kind of image a driver loads.
-fn newest_cuda(branch: u32) -> String {
-    let is_loaded = |it: &_| {
-        Driver::parse(&format!("cuda:{it}")).is_ok_and(|own| own <= Driver::Nvidia(branch))
-    };
-    let mut releases = (0..=branch).rev().filter_map(|it| Driver::Nvidia(it).cuda_release());
-    releases
-        .find(is_loaded)
-        .map_or_else(|| "an older CUDA".to_owned(), |it| format!("CUDA {it} or older"))
-}
-
-fn selecting_variable(vendor: Vendor) -> &'static str {
-    match vendor {
-        Vendor::Nvidia => "CUDA_VISIBLE_DEVICES",
-        Vendor::Amd => "HIP_VISIBLE_DEVICES",
-        Vendor::Intel | Vendor::Any => "ONEAPI_DEVICE_SELECTOR",
-    }
-}
-
-pub(super) fn driver_name(driver: Driver) -> String {
-    match driver {
-        Driver::Nvidia(branch) => format!("driver {branch}"),
-        Driver::Rocm(version) => format!("ROCm {version}"),
-    }
+fn binary_name(path: &[String]) -> &str {
+    path.last().map_or("", |last| file_name(last))
 }
 
 /// `sm_80, sm_90, such as A100, H100`.
@@ -197,14 +195,5 @@ fn with_examples(gpus: &[Gpu], look: Look) -> String {
     match joined(products, ", ") {
         none if none.is_empty() => architectures,
         products => format!("{architectures}, such as {products}"),
-    }
-}
-
-/// `a, b, c and 4 more`.
-fn few(items: impl Iterator<Item = String>, most: usize, look: Look) -> String {
-    let items: Vec<_> = items.collect();
-    match look.fold(&items, most) {
-        (shown, []) => shown.join(", "),
-        (shown, rest) => format!("{} and {} more", shown.join(", "), grouped(rest.len())),
     }
 }
