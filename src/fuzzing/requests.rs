@@ -29,7 +29,7 @@ pub fn target_lists(bytes: &[u8]) {
     let _ = variant::read(bytes).map(|it| variant::promises(&it.properties));
     let _ = Declaration::new(Field::Conda, &String::from_utf8_lossy(bytes)).map(|it| it.gpus());
     crate::judge::doctor::symptoms::find(&text);
-    if let Ok(machine) = Machine::from_text(&text) {
+    if let Ok(machine) = Machine::from_text(&text, &[]) {
         reports::write_diagnosis(&library(["_Z3addPf", "_Z4fillPf"]), machine);
     }
 }

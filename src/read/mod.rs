@@ -22,3 +22,5 @@ pub(crate) mod scan;
 pub(crate) mod machine;
 
 pub(crate) mod build_dir;
+
+pub(crate) mod environment;

@@ -41,6 +41,8 @@ const WHEELS: &[(&str, &str)] = &[
 const DISTRIBUTIONS: &[(&str, &str, &str)] = &[
     ("attention", "0.3.1", "cuda/ptx-compute_90a.so"),
     ("solver", "2.4.0", "cuda/healthy-cuda12.so"),
+    ("cudart", "12.9", "imports/libcudart.so.12"),
+    ("cudart", "13.2", "imports/libcudart.so.13"),
 ];
 
 /// What a recipe's own tool fills in before it runs a command.
@@ -85,7 +87,8 @@ fn furnished() -> Project {
         project.write(path, library(fixture, |files| packers::zip(files, packers::STORED)));
     }
     for (name, version, fixture) in DISTRIBUTIONS {
-        let (site, file) = (".venv/lib/python3.12/site-packages", format!("{name}/lib{name}.so"));
+        let (site, file) =
+            (".venv/lib/python3.12/site-packages", format!("{name}{version}/lib{name}.so"));
         project.write(&format!("{site}/{name}-{version}.dist-info/RECORD"), format!("{file},,\n"));
         project.copy(fixture, &format!("{site}/{file}"));
     }

@@ -97,10 +97,7 @@ impl Describe for TooNew<'_> {
 }
 
 fn name(driver: Driver) -> String {
-    match driver {
-        Driver::Nvidia(branch) => format!("driver {branch}"),
-        Driver::Rocm(version) => format!("ROCm {version}"),
-    }
+    driver.name()
 }
 
 fn symptom_and_fix(demand: Demand) -> (&'static str, &'static str) {

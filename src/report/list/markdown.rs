@@ -69,7 +69,7 @@ fn write_row(out: &mut dyn Write, gpus: &[Summary]) -> io::Result<()> {
     let runs = runs(first);
     let driver = match oldest_driver(first) {
         Some(Driver::Nvidia(branch)) => branch.to_string(),
-        Some(Driver::Rocm(version)) => format!("ROCm {version}"),
+        Some(driver) => driver.name(),
         None => String::new(),
     };
     let vendor = first.gpu.arch.vendor();
