@@ -53,10 +53,10 @@ pub fn inflate(bytes: &[u8]) {
     let stream = [stored, copies, bytes, first, second, bytes, first, second, LAST_BLOCK].concat();
     let expected = in_order(&stream);
     let size = expected.map_or(24 << 20, |(size, _)| size);
-    let found = POOL.install(|| parallel::in_parallel(&stream, size, &Budget::default()));
-    // A block among the input may swallow so much filler that too few pieces are left.
-    if size >= 24 << 20 {
-        let found = found.map(|(bytes, crc)| (bytes.len() as u64, crc32fast::hash(&bytes), crc));
-        assert_eq!(found, expected.map(|(size, crc)| (size, crc, crc)));
+    let found = POOL.install(|| parallel::inflate(&stream, size, true, &Budget::default()));
+    // libdeflate takes a few streams that zlib-rs refuses, which leaves them to the member's checksum.
+    if let Some((size, crc)) = expected {
+        let (found, bytes) = found.map(|(crc, bytes)| (crc, bytes.unwrap())).unwrap();
+        assert_eq!((bytes.len() as u64, crc32fast::hash(&bytes), found), (size, crc, crc));
     }
 }

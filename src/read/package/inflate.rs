@@ -1,40 +1,68 @@
-//! Inflates one long deflate stream on several threads. A wheel is often nearly one member.
+//! Inflates a deflate stream of known size with libdeflate, and a long one on several threads. A
+//! wheel is often nearly one member.
 //!
-//! The stream is cut into pieces where a block seems to start on a byte boundary. A block may copy
-//! from the 32 KiB before it, which a thread does not know until the piece ahead is done. So it
-//! *guesses*: it decodes its piece as if they were zeros. The bytes copied from those are wrong, but
-//! in device code, which is mostly compressed already, few copies are copied again and the errors
-//! die out.
+//! libdeflate takes only a whole stream and a buffer for all of it. So a long stream is cut into
+//! pieces where a block seems to start on a byte boundary, and each is made a stream of its own.
 //!
-//! The one decoder that knows the true history is passed from piece to piece. It corrects the start
-//! of each guess until 32 KiB in a row agree; from there on both would decode the same, so the rest
-//! stands. A guess that never agrees is corrected to its end, which costs what one thread would.
+//! A block may copy from the 32 KiB before it, which a thread does not know until the piece ahead
+//! is done. So it *guesses* that they were zeros. The bytes copied from those are wrong, but in
+//! device code, which is mostly compressed already, few copies are copied again and the errors die
+//! out.
 //!
-//! `rapidgzip-core` scales on any data, but its decoder for unknown history is several times slower
-//! than zlib-rs, so it gains nothing on two cores, and its threads lie outside our pool and budget.
+//! One zlib-rs decoder that knows the true history is passed from piece to piece. It corrects the
+//! start of each guess until 32 KiB in a row agree; from there on both would decode the same, so
+//! the rest stands. It also decodes any piece that has no cut, or outgrows its buffer.
+//!
+//! `rapidgzip-core` scales on any data, but its decoder for unknown history is several times slower,
+//! so it gains nothing on two cores, and its threads lie outside our pool and budget.
 
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 
 use flate2::{Decompress, FlushDecompress, Status};
+use libdeflater::Decompressor;
 
-use crate::read::storage::{Budget, Bytes, Patchwork, lock};
+use crate::read::storage::{Budget, Bytes, Patchwork, Spool, lock};
 
 const WINDOW: usize = 32 << 10;
-/// What a piece expands to on average. Its thread's buffer is half as large again.
-const PIECE_OUTPUT: usize = 8 << 20;
-const FEWEST_PIECES: usize = 3;
-/// As many buffers as the budget has room for.
+const LARGEST_WHOLE: usize = 16 << 20;
+/// What a piece expands to on average. Longer ones need fewer corrections.
+const LONGEST_PIECE: usize = 8 << 20;
+/// How many times that its thread has room for, since a stream's ratio varies.
+const HEADROOM: usize = 3;
+/// What the pieces of all threads come to, so that their buffers fit in the budget.
+const ALL_PIECES: usize = 32 << 20;
 const MOST_THREADS: usize = 12;
 /// Blocks are tens of kilobytes, and one in eight starts on a byte boundary.
 const FURTHEST_SEARCH: usize = 1 << 20;
 const MOST_TRIALS: usize = 512;
+const STORED_HEADER: usize = 5;
+/// A stored block of `WINDOW` bytes starts so.
+const HISTORY_HEADER: [u8; STORED_HEADER] = [0, 0, 0x80, 0xff, 0x7f];
+/// A last, stored block. Its contents come out only if what precedes it ends between two blocks.
+const LAST_BLOCK: &[u8] = b"\x01\x08\0\xf7\xfffatscope";
 
-/// The bytes and their CRC-32. `None` if the stream is too short to share or anything is amiss, and
-/// then the caller reads it from front to back, which also tells what. Hold no share of the budget.
-pub(super) fn in_parallel(stored: &[u8], size: u64, budget: &Budget) -> Option<(Bytes, u32)> {
+/// The CRC-32 and, if they are to be kept, the bytes. `None` if anything is amiss, and then the
+/// caller reads the stream from front to back, which tells what. Hold no share of the budget.
+pub(super) fn inflate(
+    stored: &[u8],
+    size: u64,
+    keep: bool,
+    budget: &Budget,
+) -> Option<(u32, Option<Bytes>)> {
+    if let Ok(size @ ..=LARGEST_WHOLE) = usize::try_from(size) {
+        let (mut buffer, mut spool) = (budget.buffer(size).ok()?, Spool::default());
+        let bytes = &mut buffer[..size];
+        Decompressor::new().deflate_decompress(stored, bytes).ok().filter(|&it| it == size)?;
+        let kept = keep.then(|| spool.write_all(bytes).and_then(|()| spool.finish()));
+        return Some((crc32fast::hash(bytes), kept.transpose().ok()?));
+    }
     let threads = rayon::current_num_threads().min(MOST_THREADS);
-    in_pieces_of(PIECE_OUTPUT, threads, stored, size, budget)
+    let file = keep.then(|| Patchwork::new(size, threads)).transpose().ok()?;
+    let output = LONGEST_PIECE.min(ALL_PIECES / threads);
+    let crc = in_pieces_of(output, threads, stored, size, budget, file.as_ref())?;
+    Some((crc, file.map(Patchwork::finish).transpose().ok()?))
 }
 
 fn in_pieces_of(
@@ -43,26 +71,31 @@ fn in_pieces_of(
     stored: &[u8],
     size: u64,
     budget: &Budget,
-) -> Option<(Bytes, u32)> {
-    let count = usize::try_from(size / output as u64).ok()?.min(stored.len() / (output / 16));
-    if threads < 2 || count < FEWEST_PIECES {
-        return None;
-    }
+    keep: Option<&Patchwork>,
+) -> Option<u32> {
+    let count =
+        usize::try_from(size / output as u64).ok()?.min(stored.len() / (output / 16)).max(1);
     let job = Job {
         stored,
         size,
         cuts: (0..count).map(|_| OnceLock::new()).collect(),
         next: AtomicUsize::new(0),
-        relay: Relay::new(Exact { inflater: Inflater::at(0), written: 0 }),
-        file: Patchwork::new().ok()?,
+        relay: Relay::new(Exact {
+            inflater: Inflater::at(0),
+            written: 0,
+            history: vec![0; WINDOW],
+        }),
+        keep,
         checksums: Mutex::default(),
     };
+    let longest = (stored.len() / count + FURTHEST_SEARCH + 4 * WINDOW).min(2 * output);
     let work = || {
         // Without a buffer this thread takes no piece, and the stream may be left unfinished.
         if job.next.load(Relaxed) < count
-            && let Ok(mut buffer) = budget.buffer(output * 3 / 2)
+            && let Ok(mut buffer) = budget.buffer(longest + output * HEADROOM)
         {
-            job.work(&mut buffer[..output * 3 / 2]);
+            let (scratch, out) = buffer.split_at_mut(longest);
+            job.work(scratch, out);
         }
     };
     rayon::in_place_scope(|scope| {
@@ -81,7 +114,7 @@ struct Job<'a> {
     cuts: Vec<OnceLock<Option<usize>>>,
     next: AtomicUsize,
     relay: Relay,
-    file: Patchwork,
+    keep: Option<&'a Patchwork>,
     /// Of each run that was written, by its offset.
     checksums: Mutex<Vec<(u64, crc32fast::Hasher)>>,
 }
@@ -90,37 +123,46 @@ struct Job<'a> {
 struct Exact {
     inflater: Inflater,
     written: u64,
+    /// The last `WINDOW` bytes of that.
+    history: Vec<u8>,
 }
 
 impl Job<'_> {
     /// Pieces are taken in order, so the one ahead is always in the hands of a running thread.
-    fn work(&self, buffer: &mut [u8]) {
+    fn work(&self, scratch: &mut [u8], buffer: &mut [u8]) {
         loop {
             let piece = self.next.fetch_add(1, Relaxed);
             if piece >= self.cuts.len() {
                 return;
             }
-            if self.decode(piece, buffer).is_none() {
+            if self.decode(piece, scratch, buffer).is_none() {
                 return self.relay.give_up();
             }
         }
     }
 
-    fn decode(&self, piece: usize, buffer: &mut [u8]) -> Option<()> {
+    fn decode(&self, piece: usize, scratch: &mut [u8], buffer: &mut [u8]) -> Option<()> {
         let input = &self.stored[..self.start_of(piece + 1)];
-        let guess =
-            if self.relay.has_reached(piece) { None } else { self.guess(piece, input, buffer) };
+        let guessed = self.guess(piece, scratch, buffer);
         let mut exact = self.relay.take(piece)?;
-        let mut length = match guess {
-            Some((guesser, length)) => {
-                correct(&mut exact.inflater, guesser, input, &mut buffer[..length])?
+        let buffer = &mut buffer[WINDOW..];
+        let mut length = 0;
+        if let Some(guessed) = guessed {
+            let agrees;
+            (length, agrees) = correct(&mut exact.inflater, input, &mut buffer[..guessed])?;
+            if agrees {
+                length = guessed;
+                exact.inflater = Inflater::after(&buffer[length - WINDOW..length], input.len())?;
+                exact.inflater.has_ended = piece + 1 == self.cuts.len();
             }
-            None => 0,
-        };
+        }
         loop {
-            length += exact.inflater.fill(input, &mut buffer[length..])?;
+            let more = exact.inflater.fill(input, &mut buffer[length..])?;
+            length += more;
             let offset = exact.written;
             exact.written = Some(offset + length as u64).filter(|&end| end <= self.size)?;
+            exact.history.drain(..length.min(WINDOW));
+            exact.history.extend(&buffer[length.saturating_sub(WINDOW)..length]);
             if length < buffer.len() {
                 self.relay.pass_on(exact);
                 return self.write(offset, &buffer[..length]);
@@ -130,11 +172,23 @@ impl Job<'_> {
         }
     }
 
-    /// The decoder that guessed, and how much of the buffer it filled.
-    fn guess(&self, piece: usize, input: &[u8], buffer: &mut [u8]) -> Option<(Inflater, usize)> {
-        let mut guesser = Inflater::guessing_at(self.cut(piece)?)?;
-        let length = guesser.fill(input, buffer)?;
-        Some((guesser, length))
+    /// Decodes a piece into `buffer`, after a window of history, and gives its length. libdeflate
+    /// takes only whole streams, so one is made of it in `scratch`.
+    fn guess(&self, piece: usize, scratch: &mut [u8], buffer: &mut [u8]) -> Option<usize> {
+        let start = if piece == 0 { 0 } else { self.cut(piece)? };
+        let (end, last_block) = match piece + 1 == self.cuts.len() {
+            true => (self.stored.len(), &[][..]),
+            false => (self.cut(piece + 1)?, LAST_BLOCK),
+        };
+        let history = self.relay.history(piece).unwrap_or_else(|| vec![0; WINDOW]);
+        let mut stream = io::Cursor::new(scratch);
+        for part in [&HISTORY_HEADER, &history[..], self.stored.get(start..end)?, last_block] {
+            stream.write_all(part).ok()?;
+        }
+        let stream = &stream.get_ref()[..stream.position() as usize];
+        let length = Decompressor::new().deflate_decompress(stream, buffer).ok()?;
+        let marker = last_block.get(STORED_HEADER..).unwrap_or_default();
+        buffer[WINDOW..length].strip_suffix(marker).map(<[u8]>::len)
     }
 
     fn even_start_of(&self, piece: usize) -> usize {
@@ -152,11 +206,11 @@ impl Job<'_> {
         *self.cuts[piece].get_or_init(|| {
             let from = self.even_start_of(piece);
             let search = from..from + (self.even_start_of(1) / 2).min(FURTHEST_SEARCH);
-            let likely = search.filter(|&at| may_start_block(&self.stored[at..]));
+            let likely = search.filter_map(|at| Some(at + block_start(&self.stored[at..])?));
             let mut scratch = [0; WINDOW / 4];
-            likely.take(MOST_TRIALS).find(|&at| {
-                let trial =
-                    Inflater::guessing_at(at).and_then(|mut it| it.fill(self.stored, &mut scratch));
+            likely.filter(|&at| at < self.even_start_of(piece + 1)).take(MOST_TRIALS).find(|&at| {
+                let trial = Inflater::after(&[0; WINDOW], at)
+                    .and_then(|mut it| it.fill(self.stored, &mut scratch));
                 trial == Some(scratch.len())
             })
         })
@@ -166,12 +220,12 @@ impl Job<'_> {
         let mut checksum = crc32fast::Hasher::new();
         checksum.update(bytes);
         lock(&self.checksums).push((offset, checksum));
-        self.file.write_at(offset, bytes).ok()
+        self.keep.map_or(Ok(()), |file| file.write_at(offset, bytes)).ok()
     }
 
-    fn finish(self) -> Option<(Bytes, u32)> {
+    fn finish(self) -> Option<u32> {
         let turn = lock(&self.relay.turn);
-        let Exact { inflater, written } = turn.exact.as_ref().filter(|_| !turn.has_failed)?;
+        let Exact { inflater, written, .. } = turn.exact.as_ref().filter(|_| !turn.has_failed)?;
         if !inflater.has_ended || inflater.position != self.stored.len() || *written != self.size {
             return None;
         }
@@ -179,48 +233,41 @@ impl Job<'_> {
         checksums.sort_by_key(|&(offset, _)| offset);
         let mut whole = crc32fast::Hasher::new();
         checksums.iter().for_each(|(_, checksum)| whole.combine(checksum));
-        Some((self.file.finish().ok()?, whole.finalize()))
+        Some(whole.finalize())
     }
 }
 
-/// Overwrites a guess until a window of it is right, and then goes on with the guesser's decoder.
-/// Gives the number of bytes that now stand.
-fn correct(
-    exact: &mut Inflater,
-    guesser: Inflater,
-    input: &[u8],
-    guess: &mut [u8],
-) -> Option<usize> {
-    let (mut window, whole) = ([0; WINDOW], guess.len());
-    let mut corrected = 0;
+/// Overwrites a guess until a window of it is right. Gives how far it came, and whether one was.
+fn correct(exact: &mut Inflater, input: &[u8], guess: &mut [u8]) -> Option<(usize, bool)> {
+    let (mut window, mut corrected) = ([0; WINDOW], 0);
     for guessed in guess.chunks_exact_mut(WINDOW) {
         let length = exact.fill(input, &mut window)?;
+        corrected += length;
         if length == WINDOW && *guessed == window {
-            *exact = guesser;
-            return Some(whole);
+            return Some((corrected, true));
         }
         guessed[..length].copy_from_slice(&window[..length]);
-        corrected += length;
         if length < WINDOW {
             break;
         }
     }
-    Some(corrected)
+    Some((corrected, false))
 }
 
-/// Whether these bytes start with the header of a stored or dynamic block that is not the last.
-fn may_start_block(bytes: &[u8]) -> bool {
-    let Some(bits) = bytes.first_chunk().copied().map(u128::from_le_bytes) else { return false };
+/// How far on a block may start: here, if these bytes look like the header of a dynamic block that
+/// is not the last, or else after the stored block that they may start. That one's own header can
+/// share a byte with the block before it.
+fn block_start(bytes: &[u8]) -> Option<usize> {
+    let bits = u128::from_le_bytes(*bytes.first_chunk()?);
     let field = |at: u32, width: u32| (bits >> at) as u32 & ((1 << width) - 1);
-    match field(0, 3) {
-        0b000 => field(0, 8) == 0 && field(8, 16) ^ field(24, 16) == 0xffff,
-        0b100 if field(3, 5) < 30 && field(8, 5) < 30 => {
-            // The lengths of the code that spells the other codes must make a complete tree.
-            let lengths = (0..field(13, 4) + 4).map(|index| field(17 + 3 * index, 3));
-            lengths.filter(|&length| length > 0).map(|length| 128 >> length).sum::<u32>() == 128
-        }
-        _ => false,
+    if field(0, 8) == 0 && field(8, 16) ^ field(24, 16) == 0xffff {
+        return Some(STORED_HEADER + field(8, 16) as usize);
     }
+    // The lengths of the code that spells the other codes must make a complete tree.
+    let lengths = (0..field(13, 4) + 4).map(|index| field(17 + 3 * index, 3));
+    let tree = lengths.filter(|&length| length > 0).map(|length| 128 >> length);
+    let is_dynamic = field(0, 3) == 0b100 && field(3, 5) < 30 && field(8, 5) < 30;
+    (is_dynamic && tree.sum::<u32>() == 128).then_some(0)
 }
 
 struct Inflater {
@@ -234,9 +281,9 @@ impl Inflater {
         Self { state: Decompress::new(false), position, has_ended: false }
     }
 
-    fn guessing_at(position: usize) -> Option<Self> {
+    fn after(history: &[u8], position: usize) -> Option<Self> {
         let mut inflater = Self::at(position);
-        inflater.state.set_dictionary(&[0; WINDOW]).ok()?;
+        inflater.state.set_dictionary(history).ok()?;
         Some(inflater)
     }
 
@@ -277,8 +324,10 @@ impl Relay {
         Self { turn, passed: Condvar::new() }
     }
 
-    fn has_reached(&self, piece: usize) -> bool {
-        lock(&self.turn).piece == piece
+    /// The true history, if it is this piece's turn already.
+    fn history(&self, piece: usize) -> Option<Vec<u8>> {
+        let turn = lock(&self.turn);
+        turn.exact.as_ref().filter(|_| turn.piece == piece).map(|exact| exact.history.clone())
     }
 
     /// `None` once any piece has failed.
@@ -304,8 +353,6 @@ impl Relay {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     const PIECE: usize = 256 << 10;
@@ -336,7 +383,10 @@ mod tests {
 
     fn inflate(stored: &[u8], size: usize, threads: usize) -> Option<(Bytes, u32)> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| in_pieces_of(PIECE, threads, stored, size as u64, &Budget::default()))
+        let (budget, file) = (&Budget::default(), Patchwork::new(size as u64, threads).unwrap());
+        let crc = pool
+            .install(|| in_pieces_of(PIECE, threads, stored, size as u64, budget, Some(&file)))?;
+        Some((file.finish().unwrap(), crc))
     }
 
     #[test]
@@ -344,7 +394,7 @@ mod tests {
         let bytes = sample();
         for level in [0, 1, 6] {
             let stored = deflate(&bytes, level);
-            for threads in [2, 5, 12] {
+            for threads in [1, 2, 5, 12] {
                 let (found, crc) = inflate(&stored, bytes.len(), threads).unwrap();
                 assert!(*found == bytes && crc == crc32fast::hash(&bytes), "{level} {threads}");
             }
@@ -363,10 +413,9 @@ mod tests {
 
         let (mut exact, mut guess) = (Inflater::at(0), vec![0; PIECE]);
         assert_eq!(exact.fill(&stored[..cut], &mut guess), Some(1000));
-        let mut guesser = Inflater::guessing_at(cut).unwrap();
+        let mut guesser = Inflater::after(&[0; WINDOW], cut).unwrap();
         assert!(guesser.fill(&stored, &mut guess) == Some(PIECE) && guess != noise);
-        let first_windows = &stored[..cut + 3 * WINDOW];
-        assert_eq!(correct(&mut exact, guesser, first_windows, &mut guess), Some(PIECE));
+        assert_eq!(correct(&mut exact, &stored, &mut guess), Some((2 * WINDOW, true)));
         assert!(guess == noise);
     }
 

@@ -8,11 +8,13 @@ use rayon::prelude::*;
 use super::codec::Codec;
 use super::data::{Data, Packing};
 use super::fault::{Fault, Result};
-use super::identify::head_of;
+use super::identify::{HEAD_BYTES, head_of};
 use super::inflate;
 use super::node::Node;
 use super::stream::{Mark, Stream};
-use crate::read::storage::Spool;
+use crate::read::storage::{Bytes, Spool};
+
+const ZLIB_HEADER: usize = 2;
 
 #[derive(Clone, Copy)]
 enum Method {
@@ -109,13 +111,17 @@ impl<'a> ZipMember<'a> {
         };
         node.charge(self.size)?;
         let mut stream = Stream::decoded(node, codec, self.stored, None);
-        let mut spool = keep(stream.head()).then(Spool::default);
-        if codec == Codec::Deflate
-            && spool.is_some()
-            && let Some(data) = self.inflate_in_parallel(node)
+        let (head, is_short) = (stream.head(), self.size <= HEAD_BYTES as u64);
+        let is_kept = keep(head);
+        if !is_short
+            && !head.is_empty()
+            && let Some(bytes) = self.inflate(node, codec, is_kept)
         {
-            return Ok(Some(data));
+            let packing =
+                Packing::new(codec, codec.usual_window(), self.stored.len() as u64, self.size);
+            return Ok(bytes.map(|bytes| Data::unpacked(bytes, Some(packing))));
         }
+        let mut spool = is_kept.then(Spool::default);
         let mut crc = crc32fast::Hasher::new();
         let size = stream.pour_aside(self.size.saturating_add(1), |bytes| {
             crc.update(bytes);
@@ -126,11 +132,22 @@ impl<'a> ZipMember<'a> {
         Ok(spool.map(Spool::finish).transpose()?.map(|bytes| Data::unpacked(bytes, packing)))
     }
 
-    fn inflate_in_parallel(&self, node: &Node<'_>) -> Option<Data<'a>> {
-        let (bytes, crc) = inflate::in_parallel(self.stored, self.size, node.walk.settings.budget)?;
-        let (codec, stored) = (Codec::Deflate, self.stored.len() as u64);
-        let packing = Packing::new(codec, codec.usual_window(), stored, self.size);
-        (Some(crc) == self.crc).then(|| Data::unpacked(bytes, Some(packing)))
+    /// The fast way, which gives `None` for another codec and for damage.
+    fn inflate(&self, node: &Node<'_>, codec: Codec, is_kept: bool) -> Option<Option<Bytes>> {
+        let inflate =
+            |stream| inflate::inflate(stream, self.size, is_kept, node.walk.settings.budget);
+        match codec {
+            Codec::Deflate => {
+                inflate(self.stored).filter(|it| Some(it.0) == self.crc).map(|it| it.1)
+            }
+            Codec::Zlib if is_kept => {
+                let (stream, checksum) = self.stored.get(ZLIB_HEADER..)?.split_last_chunk()?;
+                let bytes = inflate(stream)?.1?;
+                (libdeflater::adler32(&bytes) == u32::from_be_bytes(*checksum))
+                    .then_some(Some(bytes))
+            }
+            _ => None,
+        }
     }
 
     fn verify(&self, size: u64, crc: u32) -> Result<()> {

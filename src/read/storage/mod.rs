@@ -2,15 +2,17 @@
 
 mod budget;
 mod map;
+mod patchwork;
 mod quota;
 mod signals;
 mod spool;
 
 pub(crate) use budget::{Budget, Buffer, Share};
 pub(crate) use map::{map_file, unmap_file};
+pub(crate) use patchwork::Patchwork;
 pub(crate) use quota::{Expansion, Quota};
 pub(crate) use signals::{catch_file_signals, stop_signals};
-pub(crate) use spool::{Bytes, Patchwork, Spool};
+pub(crate) use spool::{Bytes, Spool};
 
 /// A panic ends the run anyway, so a poisoned lock is as good as any.
 pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

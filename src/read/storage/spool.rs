@@ -1,14 +1,13 @@
 //! Collects a stream: on the heap while it is small, in an unlinked temporary file otherwise.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::ops::Deref;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memmap2::Mmap;
 
-use super::{lock, map_file};
+use super::map_file;
 
 const LARGEST_ON_HEAP: usize = 2 << 20;
 const HEAP_FOR_ALL: usize = 16 << 20;
@@ -52,26 +51,6 @@ impl Write for Spool {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-/// A temporary file that several threads fill in any order.
-pub(crate) struct Patchwork(Mutex<File>);
-
-impl Patchwork {
-    pub(crate) fn new() -> io::Result<Self> {
-        tempfile::tempfile().map(Mutex::new).map(Self)
-    }
-
-    /// File systems take one writer to a file at a time anyway.
-    pub(crate) fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let mut file = lock(&self.0);
-        file.seek(SeekFrom::Start(offset))?;
-        file.write_all(bytes)
-    }
-
-    pub(crate) fn finish(self) -> io::Result<Bytes> {
-        map_file(&lock(&self.0)).map(Bytes::Mapped)
     }
 }
 

@@ -138,10 +138,7 @@ pub(super) fn expand(compressor: Compressor, stored: &[u8], largest: usize) -> O
     let mut out = vec![0; largest + 1];
     let length = match compressor {
         Compressor::Gzip => {
-            let mut state = flate2::Decompress::new(true);
-            let status =
-                state.decompress(stored, &mut out, flate2::FlushDecompress::Finish).ok()?;
-            (status == flate2::Status::StreamEnd).then_some(state.total_out() as usize)?
+            libdeflater::Decompressor::new().zlib_decompress(stored, &mut out).ok()?
         }
         Compressor::Xz => {
             use liblzma::stream::{Action, Status, Stream};
