@@ -1,6 +1,6 @@
 //! Paths on disk and inside packages, compared as text with `/` between names, on Windows too.
 
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 /// As the first step of a nested path spells it.
 pub(super) fn to_text(path: &Path) -> String {
@@ -9,6 +9,22 @@ pub(super) fn to_text(path: &Path) -> String {
         "" => ".".to_owned(),
         trimmed => trimmed.to_owned(),
     }
+}
+
+/// Makes a path relative if the nested path that led to it is, so that no report says where a
+/// project was checked out. The system's files keep their usual names.
+pub(super) fn spelled_like(origin: &[String], found: PathBuf) -> PathBuf {
+    let is_relative = origin.first().is_some_and(|it| Path::new(it).is_relative());
+    let Some(here) = Path::new(".").canonicalize().ok().filter(|_| is_relative) else {
+        return found;
+    };
+    let is_near =
+        |folder: &&Path| *folder == here || (folder.parent().is_some() && *folder != "/usr");
+    let mut folders = here.ancestors().take_while(is_near).enumerate();
+    let from = |(up, folder)| {
+        Some(PathBuf::from_iter(vec![".."; up]).join(found.strip_prefix(folder).ok()?))
+    };
+    folders.find_map(from).unwrap_or(found)
 }
 
 pub(super) fn without_leading_dot(mut path: &str) -> &str {

@@ -306,6 +306,10 @@ fn a_spoilt_library_or_image_is_a_problem_beside_a_healthy_one() {
         ("magic/k.co", &with_bad_magic("hip/bare.hsaco")),
         ("magic/k.hipfb", &with_bad_magic("hip/ccob-v3.hipfb")),
         ("magic/k.lib", &archive),
+        ("cut/k.ptx", &fixture("cuda/compute_90.ptx")[..60]),
+        ("magic/k.tar.gz", &gzip(&[&[0; 512], &tar(&[("a.so", &CODE)])[512..]].concat())),
+        ("unread/k.msi", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0"),
+        ("unread/k.iso", &[&[0; 0x8001][..], b"CD001"].concat()),
         ("text/libk.so", b"to be built\n"),
         ("text/k.whl", b"to be built\n"),
     ];
@@ -328,6 +332,7 @@ fn what_only_shares_a_name_with_code_is_no_problem() {
         ("README.dll", b"How to build the DLL\n"),
         ("libcuda.so.535.104.05", b""),
         ("libnvidia-ml.so.535.104.05", b""),
+        ("case.sif", b"Header\n"),
         ("teapot.obj", b"v 0 0 0\n"),
         ("greeting.co", b"define flow greeting\n"),
         ("grid.a", b"\x42\0\0\0 Fortran's numbers"),

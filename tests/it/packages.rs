@@ -185,6 +185,8 @@ fn the_files_of_package_import_each_other_in_no_circle() {
         all.iter().filter(|(module, _)| module.join("/").starts_with("read/package"))
     {
         let file = (1..=path.len()).rev().map(|length| &path[..length]).find(is_module);
+        // `pub(in ...)` names an enclosing module, and imports nothing from it.
+        let file = file.filter(|_| !module.starts_with(path));
         left.extend(file.filter(|file| file != module).map(|file| (&module[..], file)));
     }
     assert!(left.len() > 100);

@@ -29,8 +29,13 @@ pub(super) fn payload<'a>(name: &str, bytes: &'a [u8]) -> Result<Option<Payload<
     if identify::format(rest) == Some(Format::SquashFs) {
         return Ok(Some(Payload::SquashFs(rest)));
     }
+    if let Some(what) = installer(rest) {
+        return Err(Fault::Unsupported(what.into()));
+    }
     match bytes.get(APPIMAGE_MARK).filter(|_| bytes.starts_with(&elf::ELFMAG)) {
-        Some(b"AI\x01") => Err(Fault::Unsupported("an AppImage of type 1".into())),
+        Some(_) if identify::is_iso(bytes) => {
+            Err(Fault::Unsupported("an AppImage of type 1".into()))
+        }
         Some(b"AI\x02") if rest.starts_with(b"DWARFS") => {
             Err(Fault::Unsupported("an AppImage with DwarFS".into()))
         }
@@ -45,6 +50,20 @@ pub(super) fn payload<'a>(name: &str, bytes: &'a [u8]) -> Result<Option<Payload<
             }
             None => Ok(None),
         },
+    }
+}
+
+/// An installed program's own uninstaller holds none of its files, and says so in its first flag.
+fn installer(rest: &[u8]) -> Option<&'static str> {
+    match rest {
+        [flags, _, _, _, mark @ ..] if mark.starts_with(b"\xef\xbe\xad\xdeNullsoftInst") => {
+            (flags & 1 == 0).then_some("an NSIS installer")
+        }
+        _ if rest.starts_with(b"zlb\x1a") => Some("an Inno Setup installer"),
+        _ if rest.starts_with(b";!@Install@!") || rest.starts_with(b"7z\xbc\xaf") => {
+            Some("a self-extracting 7z archive")
+        }
+        _ => None,
     }
 }
 

@@ -56,6 +56,8 @@ const TAR_ENDINGS: &[&str] = &["tar", "tgz", "txz", "tbz2", "tzst"];
 const ZIP_ENDINGS: &[&str] = &["zip", "jar"];
 const RELEASE_ENDINGS: &[&str] =
     &["whl", "nupkg", "conda", "deb", "rpm", "sqsh", "sqfs", "squashfs", "appimage"];
+/// Packages with endings that other programs use too.
+const OTHER_PACKAGE_ENDINGS: &[&str] = &["msi", "iso", "sif"];
 const CODEC_ENDINGS: &[&str] = &["gz", "xz", "zst", "bz2", "lz4", "lz", "lzma", "lzo", "z"];
 /// Nothing else has these endings.
 const OWN_ENDINGS: &[&str] =
@@ -128,6 +130,13 @@ fn is_broken_tar_header(head: &[u8]) -> bool {
         && head[99] == 0
 }
 
+/// Its mark lies past the head, so this takes the whole file.
+pub(super) fn is_iso(bytes: &[u8]) -> bool {
+    bytes
+        .get(0x8000..0x8006)
+        .is_some_and(|mark| matches!(mark, [0..=2, b'C', b'D', b'0', b'0', b'1']))
+}
+
 /// Whether the shorter is the start of the longer.
 fn agree(left: &[u8], right: &[u8]) -> bool {
     left.iter().zip(right).all(|(left, right)| left == right)
@@ -163,7 +172,7 @@ pub(super) fn named_like_tar(name: &str) -> bool {
 }
 
 pub(super) fn named_like_package(name: &str) -> bool {
-    ends_in(name, &[TAR_ENDINGS, ZIP_ENDINGS, RELEASE_ENDINGS])
+    ends_in(name, &[TAR_ENDINGS, ZIP_ENDINGS, RELEASE_ENDINGS, OTHER_PACKAGE_ENDINGS])
 }
 
 pub(super) fn named_like_binary(name: &str) -> bool {
@@ -176,7 +185,7 @@ pub(super) fn named_only_like_code(name: &str) -> bool {
 
 pub(super) fn named_like_code_unless_text(name: &str) -> bool {
     ends_before_version_in(name, &[OWN_ENDINGS, IMAGE_ENDINGS])
-        || named_like_package(name)
+        || ends_in(name, &[TAR_ENDINGS, ZIP_ENDINGS, RELEASE_ENDINGS])
         || (ends_in(name, &[&["a", "bc"]]) && file_name(name).starts_with("lib"))
 }
 

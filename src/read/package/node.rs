@@ -192,7 +192,8 @@ impl<'a> Node<'a> {
         let limit = self.limits().name_length;
         if length > limit {
             let refusal = Limits::refusal("a member's name is too long", "name-length", limit);
-            return Err(Fault::Refused(refusal));
+            // It stops no other file from being read, and Go's standard library has such test data.
+            return Err(Fault::Unreadable(refusal));
         }
         Ok(())
     }

@@ -84,7 +84,8 @@ fn plain_file(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
         return zip::visit(&node.opened()?, bytes);
     }
     if wanted {
-        return Ok(());
+        return impostor::in_packed_program(node.name(), node.is_argument(), bytes)
+            .map_or(Ok(()), Err);
     }
     let parts = installer::parts(bytes)?;
     if !parts.is_empty() {
@@ -117,7 +118,9 @@ fn compressed_file(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     let mut stream = Stream::unwrap(node, bytes)?;
     let head = stream.head();
     let format = identify::format(head);
-    if format == Some(Format::Tar) {
+    // An empty tar archive is all zeros, and so is the start of one that was damaged.
+    let may_be_tar = identify::named_like_tar(node.name()) && head.starts_with(&[0; TAR_BLOCK]);
+    if format == Some(Format::Tar) || may_be_tar {
         return contents::visit_stream(&node.opened()?, stream, &tar::read);
     }
     let meant_as_code = is_meant_as_code(node);
@@ -131,9 +134,7 @@ fn compressed_file(node: &Node<'_>, bytes: &[u8]) -> Result<()> {
     if meant_as_code {
         let head = head.to_vec();
         stream.drain()?;
-        if node.is_argument() || !identify::named_like_package(node.name()) {
-            return pass_over(node, &head);
-        }
+        return pass_over(node, &head);
     } else if !shows_plain_data {
         stream.drain().or_else(|fault| match fault {
             Fault::Damaged(_) => Ok(()),

@@ -137,3 +137,16 @@ fn a_fifo_in_place_of_a_file_that_is_found_by_name_is_not_waited_for() {
         assert_eq!(shell(&project(), &script).status.code(), Some(2), "{name}");
     }
 }
+
+#[test]
+fn relative_arguments_put_no_absolute_path_in_a_report() {
+    let top = crate::support::testdata("").canonicalize().unwrap();
+    for (arguments, found) in [
+        ("hip/kpack/zstd/lib/libkernels.so", "\"hip/kpack/zstd/.kpack/"),
+        ("cuda/runpath/app --with-libs --root cuda/runpath", "\"cuda/runpath/lib/libkernels.so"),
+    ] {
+        let command = format!("list --kernels --format json {arguments}");
+        let report = crate::support::run(&Vec::from_iter(command.split(' '))).stdout;
+        assert!(report.contains(found) && !report.contains(top.to_str().unwrap()), "{report}");
+    }
+}

@@ -59,15 +59,27 @@ fn a_damaged_one_file_program_is_a_problem() {
 #[test]
 fn an_appimage_that_cannot_be_read_is_a_problem() {
     let image = fixture("packages/plain.sqsh");
+    let iso = [&vec![0; 0x8001 - fixture("cuda/host-only.so").len()][..], b"CD001"].concat();
     for (mark, rest, cause) in [
         (b"AI\x02", &image[..image.len() - 1], "shorter than its superblock says"),
         (b"AI\x02", &image[..20], "not where it should be"),
         (b"AI\x02", b"", "not where it should be"),
         (b"AI\x02", b"DWARFS", "DwarFS is not supported"),
-        (b"AI\x01", b"", "type 1 is not supported"),
+        (b"AI\x01", &iso, "type 1 is not supported"),
     ] {
         let mut program = [&fixture("cuda/host-only.so"), rest].concat();
         program[8..11].copy_from_slice(mark);
         assert!(problem(&program, "x.AppImage").contains(cause), "{cause}");
     }
+}
+
+#[test]
+fn a_program_whose_contents_cannot_be_read_is_a_problem() {
+    let windows = fixture("cuda/windows/kernels.dll");
+    let nsis = |flags| [&windows[..], &[flags, 0, 0, 0], b"\xef\xbe\xad\xdeNullsoftInst"].concat();
+    assert!(problem(&nsis(0), "setup.exe").contains("NSIS installer is not supported"));
+    assert_eq!(Project::new().write("uninstall.exe", nsis(1)).run("list uninstall.exe").status, 0);
+    let mut packed = fixture("cuda/host-only.so");
+    packed[12..16].copy_from_slice(b"UPX!");
+    assert!(problem(&packed, "libk.so").contains("packed by UPX"));
 }
