@@ -106,6 +106,7 @@ fn impostors_and_unsupported_packages_are_named_for_what_they_are() {
         ("a Git LFS pointer", lfs),
         ("an HTML page", b"\n<!DOCTYPE html><title>404</title>"),
         ("XML error page", b"<?xml version=\"1.0\"?>\n<Error><Code>AccessDenied</Code></Error>"),
+        ("neither a binary nor a package", b"#!/usr/bin/env python3\n"),
         ("first bytes of a package", b"!<ar"),
         ("a 7z archive is not supported", b"7z\xbc\xaf\x27\x1c\0\x04"),
         ("LZ4 compression is not supported", b"\x04\x22\x4d\x18\x64\x40"),
@@ -114,7 +115,6 @@ fn impostors_and_unsupported_packages_are_named_for_what_they_are() {
     for (text, bytes) in cases {
         assert_problem(&events("x", bytes), text);
     }
-    assert_eq!(events("setup.py", b"#!/usr/bin/env python3\n"), ["passed setup.py"]);
     let nested =
         events("x", &gzip(&tar(&[("libx.so.1", lfs), ("photo.png", lfs), ("empty", b"")])));
     assert_problem(&nested, "x|libx.so.1 a Git LFS pointer");

@@ -48,7 +48,10 @@ fn a_member_long_enough_for_a_second_thread_arrives_whole_or_as_a_problem() {
 fn a_compressed_file_keeps_its_own_name() {
     for compress in [gzip, xz, zstd, bzip2] {
         assert_eq!(events("a.so.z", &compress(CODE)), ["file a.so.z CODE"]);
-        assert_eq!(events("notes.z", &compress(b"some text")), ["passed notes.z"]);
+        assert_eq!(
+            events("x", &tar(&[("notes.z", &compress(b"some text"))])),
+            ["passed x|notes.z"]
+        );
     }
 }
 

@@ -124,6 +124,6 @@ fn an_installer_gives_the_files_of_its_archives() {
 #[test]
 fn other_scripts_are_passed_over() {
     for text in ["filesizes=\"$sizes\" # Makeself\n", "@@END_HEADER@@\n", "echo '\0'\n"] {
-        assert_eq!(events("x", &script(text, &[])), ["passed x"]);
+        assert_eq!(events("x", &tar(&[("run", &script(text, &[]))])), ["passed x|run"]);
     }
 }
