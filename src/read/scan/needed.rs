@@ -69,6 +69,7 @@ pub(super) fn add(found: &mut Found, options: &ScanOptions, read: impl Fn(&[Path
                 };
                 let loading = search.follow(&from, &file.links, &path);
                 let path = root.follow(&path).unwrap_or(path);
+                let path = super::paths::spelled_like(&found.files[process].path, path);
                 match dependencies.get(&real) {
                     Some(&file) => level.push(Loaded { file, loading, process }),
                     None => wanted.push(Wanted { path, loading, process, artifact: file.artifact }),

@@ -127,3 +127,10 @@ fn other_scripts_are_passed_over() {
         assert_eq!(events("x", &tar(&[("run", &script(text, &[]))])), ["passed x|run"]);
     }
 }
+
+#[test]
+fn a_one_file_program_gives_its_files_and_links() {
+    let archive = pyinstaller_archive(&[("p/a.so", CODE), ("a.so -> p/a.so", b"")]);
+    let program = [fixture("../cuda/host-only.so"), archive].concat();
+    assert_eq!(events("x", &program), ["alias x|a.so x|p/a.so", "file x|p/a.so CODE"]);
+}

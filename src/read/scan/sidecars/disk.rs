@@ -88,7 +88,12 @@ pub(super) fn read_beside(found: &Found, folders: &[String], options: &ScanOptio
     others.retain(|folder| !was_walked(folder) && holds_sidecar_file(folder, DEEPEST_FILE));
     let jobs = [(archives, options.depth), (others, Depth::Targets)];
     let jobs = jobs.into_iter().filter(|(inputs, _)| !inputs.is_empty());
-    jobs.map(|(inputs, depth)| read(&Vec::from_iter(inputs), depth, options)).collect()
+    let origin = found.files.first().map_or(&[][..], |file| &file.path);
+    let spelled = |path| paths::spelled_like(origin, path);
+    jobs.map(|(inputs, depth)| {
+        read(&Vec::from_iter(inputs.into_iter().map(spelled)), depth, options)
+    })
+    .collect()
 }
 
 fn read(inputs: &[PathBuf], depth: Depth, options: &ScanOptions) -> Found {
