@@ -26,6 +26,23 @@ pub(crate) struct HostSide {
     /// symbols, or else their addresses.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) null_launches: Vec<String>,
+    /// A tool moved the section of its device code, and start-up code still registers the old place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) has_moved_code: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) cuda_runtime: Option<CudaRuntime>,
+}
+
+/// The CUDA runtime that a program or library is linked with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct CudaRuntime {
+    /// It is a copy that no other file shares.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_static: bool,
+    /// Its major release, where the file tells it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) major: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,9 +64,28 @@ pub(crate) struct LinkSymbols {
     /// Sorted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) defined: Vec<SymbolDigest>,
-    /// Those of its own device link that a file loaded earlier can stand in for.
+    /// Those of its own that a file loaded earlier stands in for, to its harm.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) replaceable: Vec<LinkSymbol>,
+    pub(crate) preempted: Vec<Preempted>,
+}
+
+/// A symbol that the dynamic loader takes from another file of the same process.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Preempted {
+    pub(crate) symbol: PreemptedSymbol,
+    /// The path of that file.
+    pub(crate) by: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum PreemptedSymbol {
+    /// The function by which an object reports to its device link, which then never completes.
+    DeviceLink(LinkSymbol),
+    /// The host function of a kernel. The other file has another runtime, so launches are lost.
+    Stub(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -104,7 +140,10 @@ pub(crate) struct UnitSide {
     /// Its constructor is in a list that nothing runs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_never_registered: bool,
-    /// The device variables that host code uses. Read only for a unit without kernels.
+    /// It is a relocatable copy, in a file that has no device link and asks for none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_never_linked: bool,
+    /// The device variables that host code uses.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) used_variables: Vec<String>,
     /// Kernels whose host function it shares, each with a unit that the runtime may take it from.

@@ -1,6 +1,7 @@
 //! Builds whose images are all there, and that still cannot launch.
 
 mod libraries;
+mod linking;
 
 use serde_json::Value;
 

@@ -117,7 +117,11 @@ fn reached_from_kernels(parts: &[&Linkage]) -> HashSet<SymbolDigest> {
 fn is_built_in(symbol: &str) -> bool {
     const C_LIBRARY: [&str; 3] = ["vprintf", "malloc", "free"];
     const RESERVED: [&str; 4] = ["__", "cnp", "cuda", "."];
-    C_LIBRARY.contains(&symbol) || RESERVED.iter().any(|prefix| symbol.starts_with(prefix))
+    // Dynamic parallelism is in `libcudadevrt`, which nvlink takes only for the objects that it keeps.
+    const DEVICE_RUNTIME: [&str; 3] = ["__cudaCDP", "cudaLaunchDevice", "cudaGetParameterBuffer"];
+    let is_under = |prefix: &&str| symbol.starts_with(prefix);
+    C_LIBRARY.contains(&symbol)
+        || (RESERVED.iter().any(is_under) && !DEVICE_RUNTIME.iter().any(is_under))
 }
 
 /// Whether CUB, told that it runs on a virtual architecture, refuses to launch one of its kernels.

@@ -23,7 +23,7 @@ pub(super) const DEFINITION: Definition = Definition {
     ],
     causes: &[
         "PTX needs a driver as new as its toolkit, even within a major release.",
-        "Cubins from CUDA 12 need driver 525, and from CUDA 13 driver 580.",
+        "The cubins and the runtime of CUDA 12 need driver 525, and those of CUDA 13 driver 580.",
         "zstd compression needs driver 550.",
         "A new code object or bundle version, a generic processor or SPIR-V needs a new ROCm.",
     ],
@@ -114,6 +114,10 @@ fn symptom_and_fix(demand: Demand) -> (&'static str, &'static str) {
             "CUDA driver version is insufficient for CUDA runtime version",
             "build with an older major release of CUDA",
         ),
+        Demand::Runtime(_) => (
+            "CUDA driver version is insufficient for CUDA runtime version",
+            "link with the runtime of the toolkit that compiled it",
+        ),
         Demand::Zstd => ("device kernel image is invalid", "pass --compress-mode=speed or none"),
         Demand::CodeObject(_) => (
             "no kernel image is available for execution on the device",
@@ -135,6 +139,7 @@ impl fmt::Display for Demand {
             Self::Ptx(version) => write!(f, "is PTX {version}"),
             Self::TileIr(version) => write!(f, "is Tile IR {version}"),
             Self::Toolkit(version) => write!(f, "was built by CUDA {version}"),
+            Self::Runtime(major) => write!(f, "is linked with the runtime of CUDA {major}"),
             Self::Zstd => f.write_str("is compressed with zstd"),
             Self::CodeObject(version) => write!(f, "is a version {} code object", version.major),
             Self::CompressedBundle(version) => {

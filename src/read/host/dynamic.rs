@@ -21,6 +21,8 @@ pub(super) struct Dynamic<'a> {
     entries: &'a [elf::Dyn64<LE>],
     pub(super) symbols: &'a [Symbol],
     names: &'a [u8],
+    /// The address of the global offset table, or 0.
+    pub(super) offset_table: u64,
     relocations: [&'a [Rela64<LE>]; 2],
 }
 
@@ -57,6 +59,7 @@ impl<'a> Dynamic<'a> {
             dynamic.rela(elf::DT_RELA, elf::DT_RELASZ),
             dynamic.rela(elf::DT_JMPREL, elf::DT_PLTRELSZ),
         ];
+        dynamic.offset_table = dynamic.value(elf::DT_PLTGOT).unwrap_or_default();
         dynamic.symbols = dynamic.find_symbols().unwrap_or_default();
         dynamic
     }
@@ -71,7 +74,7 @@ impl<'a> Dynamic<'a> {
     }
 
     /// The bytes from an address to the end of its segment.
-    fn at(&self, address: u64) -> Option<&'a [u8]> {
+    pub(super) fn at(&self, address: u64) -> Option<&'a [u8]> {
         self.segments_of(elf::PT_LOAD).find_map(|segment| {
             let bytes = segment.data(LE, self.bytes).ok()?;
             let rest = bytes.tail(address.checked_sub(segment.p_vaddr(LE))?).ok()?;

@@ -16,6 +16,11 @@ pub(super) fn is_device_link(host: &Host<'_>, symbol: &Symbol) -> bool {
     host.dynamic.name_onward(symbol).starts_with(LinkSymbol::DEVICE_LINK.as_bytes())
 }
 
+/// Whether it leaves the device link of some object to another file.
+pub(crate) fn imports_device_link(host: &Host<'_>) -> bool {
+    host.dynamic.symbols.iter().any(|it| address_of(it).is_none() && is_device_link(host, it))
+}
+
 /// Only a file that `has_units` can define one.
 pub(super) fn read(host: &Host<'_>, has_units: bool) -> LinkSymbols {
     let stub = memmem::Finder::new(LinkSymbol::KERNEL_STUB);
@@ -41,15 +46,13 @@ pub(super) fn read(host: &Host<'_>, has_units: bool) -> LinkSymbols {
     }
     found.defined.sort_unstable();
     found.undefined.sort_unstable();
-    if !found.defined.is_empty() {
-        found.replaceable = replaceable(host, &mut allowance);
-    }
     found
 }
 
 /// The functions of its own device link that it calls through the loader, which gives it the first
 /// of that name in the process.
-fn replaceable(host: &Host<'_>, allowance: &mut NameAllowance) -> Vec<LinkSymbol> {
+pub(crate) fn replaceable(host: &Host<'_>) -> Vec<LinkSymbol> {
+    let mut allowance = NameAllowance::for_bytes(host.bytes);
     let symbols = host.symbolic().iter().map(|(_, symbol)| symbol);
     let own = symbols.filter(|it| address_of(it).is_some() && is_device_link(host, it));
     let names = own.map_while(|symbol| allowance.spend(host.dynamic.name(symbol)?).ok());

@@ -1,12 +1,13 @@
 //! The kernel names that host code passes to its runtime.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use memchr::memmem;
 use object::ObjectSymbol;
 
 use super::Host;
 use crate::read::image::NameAllowance;
+use crate::read::storage::lock;
 
 /// Looks names up within one allowance, since any number of calls can point at one long string.
 pub(super) struct Names<'h, 'a> {
@@ -19,12 +20,8 @@ impl<'h, 'a> Names<'h, 'a> {
         Self { host, allowance: NameAllowance::for_bytes(host.bytes).into() }
     }
 
-    fn allowance(&self) -> MutexGuard<'_, NameAllowance> {
-        self.allowance.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn is_exhausted(&self) -> bool {
-        self.allowance().is_exhausted()
+        lock(&self.allowance).is_exhausted()
     }
 
     /// The identifier that lies at an address in the file's data.
@@ -32,14 +29,14 @@ impl<'h, 'a> Names<'h, 'a> {
         let is_readable = self.host.is_data(address) && !self.is_exhausted();
         let text = self.host.at(address).ok().filter(|_| is_readable)?;
         let length = text.iter().take_while(|&&byte| is_name_byte(byte)).count();
-        let name = self.allowance().spend(text.get(..length).filter(|_| length > 0)?).ok()?;
+        let name = lock(&self.allowance).spend(text.get(..length).filter(|_| length > 0)?).ok()?;
         (text.get(length) == Some(&0)).then_some(name)
     }
 
     /// The name of a symbol that another file defines.
     pub(super) fn imported(&self, symbol: &object::Symbol<'a, '_>) -> Option<&'a [u8]> {
         let name = (symbol.is_undefined() && !self.is_exhausted()).then(|| symbol.name_bytes());
-        self.allowance().spend(name?.ok()?).ok()
+        lock(&self.allowance).spend(name?.ok()?).ok()
     }
 }
 

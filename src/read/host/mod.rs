@@ -2,10 +2,11 @@
 
 mod code;
 pub(crate) mod compiling;
+pub(crate) mod cuda_runtime;
 mod device_queries;
 mod dynamic;
 pub(crate) mod gcc_regions;
-mod link_symbols;
+pub(crate) mod link_symbols;
 pub(crate) mod links;
 pub(crate) mod literals;
 mod null_launches;
@@ -16,6 +17,7 @@ pub(crate) mod registration;
 mod segments;
 pub(crate) mod startup;
 mod static_runtime;
+pub(crate) mod stubs;
 mod symbols;
 
 use std::collections::BTreeSet;
@@ -87,6 +89,10 @@ pub(crate) struct Section<'a> {
 }
 
 impl<'a> Section<'a> {
+    pub(crate) fn holds_literals(&self) -> bool {
+        self.holds == Holds::Data && matches!(self.name, b".rodata" | b".lrodata" | b".rdata" | b"")
+    }
+
     /// Its aligned eight-byte words, with their addresses.
     fn words(&self) -> impl Iterator<Item = (u64, &'a [u8; 8])> + use<'a> {
         let skip = if self.name.is_empty() { self.address.wrapping_neg() % 8 } else { 0 };
@@ -140,6 +146,8 @@ impl<'a> Host<'a> {
             symbolic: OnceLock::new(),
         };
         host.set_sections(sections);
+        let table = host.sections_named(b".got.plt").next().map(|section| section.address);
+        host.dynamic.offset_table = table.unwrap_or(host.dynamic.offset_table);
         if !host.has_section_table() && !host.dynamic.segments.is_empty() {
             segments::recover_sections(&mut host);
         }
@@ -175,7 +183,7 @@ impl<'a> Host<'a> {
         }
     }
 
-    fn processor(&self) -> Option<Processor> {
+    pub(crate) fn processor(&self) -> Option<Processor> {
         match self.file.architecture() {
             object::Architecture::X86_64 => Some(Processor::X86_64),
             object::Architecture::Aarch64 => Some(Processor::Aarch64),

@@ -44,6 +44,7 @@ pub(super) fn functions(host: &Host<'_>) -> Vec<String> {
     let mut is_launch = foldhash::HashMap::default();
     calls.retain(|&(_, callee)| match callee {
         Place::Import(symbol) => LAUNCH.iter().any(|name| host.dynamic.is_named(&symbol, name)),
+        Place::Unknown => false,
         Place::Here(address) => {
             !is_dynamic
                 && *is_launch

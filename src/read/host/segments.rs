@@ -40,6 +40,11 @@ impl Host<'_> {
         })
     }
 
+    /// What the loader maps from an address on, in a section or not.
+    pub(crate) fn mapped_at(&self, address: u64) -> Option<&[u8]> {
+        self.dynamic.at(address)
+    }
+
     pub(super) fn is_executable(&self, address: u64) -> bool {
         self.is_mapped_with(address, elf::PF_X)
     }

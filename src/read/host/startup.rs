@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::code::Place;
+use super::code::{Place, Reference};
 use super::literals::Names;
 use super::records::{self, Record};
 use super::{Host, Section, link_symbols};
@@ -201,16 +201,24 @@ impl<'h, 'a> Entities<'h, 'a> {
 /// Those of the sorted `variables` whose address is taken outside the code that registers them:
 /// to copy to or from the device's, or to use it as managed memory.
 pub(crate) fn used(host: &Host<'_>, registrants: &[Registrant], variables: &[u64]) -> Vec<u64> {
-    // AArch64 code reaches several variables from one address, so a reference proves nothing.
-    if host.processor() != Some(Processor::X86_64) {
+    if variables.is_empty() {
         return Vec::new();
     }
     let registering: foldhash::HashSet<u64> =
         registrants.iter().flat_map(|it| &it.code).map(|function| function.start).collect();
     let is_use = |at| host.function_around(at).is_some_and(|it| !registering.contains(&it.start));
-    let references = host.references_to(variables).into_iter();
+    let references = host.references_to(variables).into_iter().filter(|(_, from)| is_use(from.at));
+    // AArch64 code reaches several variables from one address, so only an argument or a slot counts.
+    let is_x86 = host.processor() == Some(Processor::X86_64);
+    let is_sure = |&(to, from): &(u64, Reference)| {
+        is_x86 || from.named() != Some(to) || host.is_argument(from, to)
+    };
+    let in_tables = host.relocated().iter().filter(|(place, value)| {
+        variables.binary_search(value).is_ok()
+            && host.section_at(*place).is_some_and(|it| it.name.starts_with(b".data"))
+    });
     let mut used: Vec<u64> =
-        references.filter(|(_, from)| is_use(from.at)).map(|(to, _)| to).collect();
+        references.filter(is_sure).map(|it| it.0).chain(in_tables.map(|it| it.1)).collect();
     used.sort_unstable();
     used.dedup();
     used

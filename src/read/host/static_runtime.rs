@@ -2,10 +2,12 @@
 //!
 //! Each public function passes its own name to profilers, so it is the one that refers to that string.
 
+use std::ops::Range;
+
 use memchr::memmem;
 
+use super::Host;
 use super::code::Place;
-use super::{Holds, Host};
 use crate::bytes::Fields;
 
 /// More strings than this are not the runtime's own.
@@ -15,8 +17,10 @@ const LONGEST_FUNCTION: u64 = 4096;
 
 /// Where the functions with these names start, sorted. `None` if none could be found.
 pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
+    // Without this, a function cannot be told from the next.
+    host.frame_index?;
     let mut strings = Vec::new();
-    for section in host.sections.iter().filter(|section| holds_literals(section)) {
+    for section in host.sections.iter().filter(|section| section.holds_literals()) {
         for name in names {
             let literal = format!("{name}\0");
             let found = memmem::find_iter(section.bytes, &literal).take(MOST_STRINGS);
@@ -24,27 +28,26 @@ pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
         }
     }
     strings.sort_unstable();
-    let references = host.references_to(&strings);
-    let mut starts: Vec<u64> = references
-        .iter()
-        .filter_map(|(_, from)| Some(host.function_around(from.at)?.start))
-        .collect();
+    let references = host.references_to(&strings).into_iter();
+    let functions = references.filter_map(|(_, from)| host.function_around(from.at));
+    let mut starts: Vec<u64> = functions.map(|function| function.start).collect();
     starts.sort_unstable();
     starts.dedup();
     (!starts.is_empty()).then_some(starts)
 }
 
+/// As much of the function at an address as could be the runtime's.
+pub(super) fn code(host: &Host<'_>, address: u64) -> Option<Range<u64>> {
+    let code = host.function_at(address)?;
+    Some(code.start..code.end.min(code.start.saturating_add(LONGEST_FUNCTION)))
+}
+
 /// Whether the function at an address has one of these names.
 pub(super) fn is_function(host: &Host<'_>, address: u64, names: &[&[u8]]) -> bool {
-    let Some(code) = host.function_at(address) else { return false };
-    let code = code.start..code.end.min(code.start.saturating_add(LONGEST_FUNCTION));
+    let Some(code) = code(host, address) else { return false };
     let literal = |place: Place| host.at(place.here()?).ok()?.short_string(0, 64).ok();
     host.references_in(code)
         .into_iter()
         .filter_map(|(_, to)| literal(to))
         .any(|it| names.contains(&it))
-}
-
-fn holds_literals(section: &super::Section<'_>) -> bool {
-    section.holds == Holds::Data && (section.name == b".rodata" || section.name.is_empty())
 }

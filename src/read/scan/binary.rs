@@ -3,7 +3,7 @@
 use super::chosen::Choice;
 use super::collector::ScannedFile;
 use super::containers::{Layout, Located, MOST_PROBLEMS};
-use super::decode::Reader;
+use super::decode::{Reader, Twins};
 use super::names::{self, NameTable};
 use super::sources::{self, HostSources};
 use super::startup::Startup;
@@ -13,7 +13,7 @@ use crate::bytes::{Parsed, Unreadable};
 use crate::inventory::{Binary, Depth, Format, HostKernels, Role, Runtime, Unit};
 use crate::read::bundle::sycl;
 use crate::read::codec::Decoder;
-use crate::read::host::{self, Host, compiling, links};
+use crate::read::host::{self, Host, compiling, link_symbols, links};
 use crate::read::image::{self, source::Source};
 use crate::read::package::File;
 use crate::read::storage::Budget;
@@ -26,6 +26,7 @@ pub(super) fn read(
 ) -> (ScannedFile, Vec<String>) {
     let decoder = Decoder { budget, expansion: file.expansion, limits: &options.limits };
     let mut layout = Layout::new(file.bytes, decoder, &options.progress);
+    layout.is_sparse = !options.only_for.is_empty() && file.on_disk.is_some();
     let mut scanned = ScannedFile {
         path: file.place.path.clone(),
         on_disk: file.on_disk.map(ToOwned::to_owned),
@@ -73,7 +74,7 @@ fn read_loose<'a>(
         layout.units.iter().filter_map(|unit| unit.key.map(str::to_owned)).collect();
     let gpus = &options.only_for;
     let is_spared = sidecars::is_for_others(paths::innermost(&scanned.path), gpus);
-    let choice = Choice { gpus, is_spared, linked: None };
+    let choice = Choice { gpus, is_spared, reads_ahead: false, linked: None };
     Ok(decode(format, &HostSources::default(), None, choice, options, layout, || ()).0)
 }
 
@@ -96,14 +97,18 @@ fn read_host<'a>(
     let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
     let (sources, startup) = rayon::join(
         || if seeks_sources { HostSources::read(&host, layout) } else { HostSources::default() },
-        || (seeks_sources && (asks_host || has_copies)).then(|| Startup::read(&host, layout)),
+        || {
+            (seeks_sources && (asks_host || has_copies))
+                .then(|| Startup::read(&host, &scanned.links, layout))
+        },
     );
     let registering = Progress::time(&options.progress.host_time, || {
         asks_host.then(|| host_kernels::registering(&host)).flatten()
     });
     let linked =
         startup.as_ref().filter(|_| !host.is_object()).map(|it| (it, registering.as_ref()));
-    let choice = Choice { gpus: &options.only_for, is_spared: false, linked };
+    let choice =
+        Choice { gpus: &options.only_for, is_spared: false, reads_ahead: layout.is_sparse, linked };
     let has_units = !layout.units.is_empty();
     let side =
         || Progress::time(&options.progress.host_time, || host::side(&host, has_units, asks_host));
@@ -117,6 +122,13 @@ fn read_host<'a>(
     };
     if asks_host {
         scanned.compiles = compiling::evidence(&host, &scanned.links);
+        binary.host.has_moved_code = facts.has_moved_code;
+        if let Some(startup) = &startup {
+            binary.host.cuda_runtime = startup.cuda_runtime;
+            scanned.stubs =
+                Progress::time(&options.progress.host_time, || startup.stubs(binary.names()));
+            scanned.replaceable_links = link_symbols::replaceable(&host);
+        }
         binary.compiled_for = sycl::compiled_targets(&host);
         match Progress::time(&options.progress.host_time, || {
             let kernels = host_kernels::read(&host, &facts, registering.as_ref(), &binary)?;
@@ -146,9 +158,9 @@ fn decode<T: Send>(
     meanwhile: impl FnOnce() -> T + Send,
 ) -> (Binary, T) {
     let located = std::mem::take(&mut layout.units);
-    let names = NameTable::default();
+    let (names, twins) = (NameTable::default(), Twins::default());
     let decoded = choice.read(&located, &names, |unit, part, effort, seeks_source| {
-        let reader = Reader::new(layout.decoder, options, &names, unit, format);
+        let reader = Reader::new(layout.decoder, options, &names, &twins, unit, format);
         let read = || reader.read(part, layout.file, effort, seeks_source);
         Progress::time(&options.progress.decode_time, read)
     });

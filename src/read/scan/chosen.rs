@@ -20,7 +20,8 @@ use super::names::NameTable;
 use super::startup::Startup;
 use crate::arch::{AmdId, Target, Vendor};
 use crate::inventory::{KernelId, Role, Runtime};
-use crate::read::bundle::Part;
+use crate::read::bundle::{Part, Stored};
+use crate::read::storage::{self, Access};
 
 /// What is known of one file before its images are read.
 #[derive(Clone, Copy)]
@@ -29,6 +30,8 @@ pub(super) struct Choice<'a> {
     pub(super) gpus: &'a [Target],
     /// It is a sidecar's file for some other GPU.
     pub(super) is_spared: bool,
+    /// The disk is asked for each image before it is needed.
+    pub(super) reads_ahead: bool,
     /// Only for a program or library.
     pub(super) linked: Option<(&'a Startup<'a, 'a>, Option<&'a Registering<'a>>)>,
 }
@@ -41,13 +44,17 @@ impl Choice<'_> {
         names: &NameTable,
         read: impl Fn(&Located<'_>, &Part<'_>, Effort, bool) -> Decoded + Sync,
     ) -> Vec<Vec<Decoded>> {
-        let first_round = |unit: &Located<'_>| {
-            let efforts = self.efforts(unit);
+        let efforts: Vec<_> =
+            units.par_iter().with_min_len(64).map(|it| self.efforts(it)).collect();
+        let first_round = |(unit, efforts): (&Located<'_>, &Vec<Effort>)| {
             let first = efforts.iter().position(|&effort| effort > Effort::Header);
             let parts = unit.parts.par_iter().zip(efforts).enumerate();
-            parts.map(|(at, (part, effort))| read(unit, part, effort, Some(at) == first)).collect()
+            parts.map(|(at, (part, &effort))| read(unit, part, effort, Some(at) == first)).collect()
         };
-        let mut decoded: Vec<Vec<_>> = units.par_iter().with_max_len(4).map(first_round).collect();
+        let parts = units.iter().flat_map(|unit| &unit.parts).zip(efforts.iter().flatten());
+        parts.for_each(|(part, &effort)| self.read_ahead(part, effort));
+        let first_round = units.par_iter().zip(&efforts).with_max_len(4).map(first_round);
+        let mut decoded: Vec<Vec<_>> = first_round.collect();
         if self.is_spared || decoded.iter().flatten().all(|part| part.effort == Effort::Whole) {
             return decoded;
         }
@@ -65,6 +72,8 @@ impl Choice<'_> {
                 Some(_) if is_settled => Effort::Header,
                 _ => Effort::Names,
             };
+            let unread = unit.parts.iter().zip(&*parts).filter(|(_, it)| it.effort < effort);
+            unread.for_each(|(part, _)| self.read_ahead(part, effort));
             let again = unit.parts.par_iter().zip(parts).enumerate();
             again.filter(|(_, (_, it))| it.effort < effort).for_each(|(at, (part, decoded))| {
                 let more = read(unit, part, effort, at == 0);
@@ -74,6 +83,24 @@ impl Choice<'_> {
             });
         });
         decoded
+    }
+
+    fn read_ahead(self, part: &Part<'_>, effort: Effort) {
+        /// The names of a compressed cubin lie in its first block or two.
+        const NAMES_BYTES: usize = 64 << 10;
+        let stored = match part {
+            _ if !self.reads_ahead || effort == Effort::Header => return,
+            Part::Cuda(entry) => entry.stored().ok(),
+            Part::Compressed(bundle) => Some(Stored::Packed(bundle.packed)),
+            Part::Payload(payload) => Some(payload.stored),
+            _ => None,
+        };
+        let Some(stored) = stored else { return };
+        let needs_start = effort == Effort::Names
+            && matches!((stored, target(part)), (Stored::Packed(_), Some(Target::Sm(_))));
+        let bytes = stored.raw();
+        let length = if needs_start { NAMES_BYTES.max(bytes.len() / 8) } else { bytes.len() };
+        storage::advise(&bytes[..length.min(bytes.len())], Access::Soon);
     }
 
     /// Those of the first round.

@@ -7,8 +7,9 @@ use std::sync::{Mutex, PoisonError};
 use super::artifacts::{self, Claim, Record};
 use super::sidecars::{Need, Note};
 use super::{ScanOptions, binary, locate, paths, sidecars};
-use crate::inventory::{Artifact, ArtifactId, Binary, Compiles, Inventory, Problem};
+use crate::inventory::{Artifact, ArtifactId, Binary, Compiles, Inventory, LinkSymbol, Problem};
 use crate::read::host::links::Links;
+use crate::read::host::stubs::Stubs;
 use crate::read::package::{self, Arguments, Exclusions, File, Place, Settings, Visitor};
 use crate::read::storage::{Budget, Quota};
 
@@ -25,6 +26,9 @@ pub(super) struct ScannedFile {
     /// `None` for a file with no device code, kept because it may load one that has some.
     pub(super) binary: Option<Binary>,
     pub(super) links: Links,
+    pub(super) stubs: Stubs,
+    /// The functions of its own device link that it calls through the dynamic loader.
+    pub(super) replaceable_links: Vec<LinkSymbol>,
     /// Remarks that leave what was read of it complete.
     pub(super) notes: Vec<String>,
     /// The sidecars that it loads device code from.

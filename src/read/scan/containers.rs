@@ -38,6 +38,8 @@ pub(super) struct Layout<'a> {
     /// Remarks that leave what was read complete.
     pub(super) notes: Vec<String>,
     pub(super) unexplained_bytes: u64,
+    /// It is mapped from the disk, and most of its images will not be read.
+    pub(super) is_sparse: bool,
 }
 
 /// Counts images against the limits.
@@ -59,6 +61,7 @@ impl<'a> Layout<'a> {
             problems: Vec::new(),
             notes: Vec::new(),
             unexplained_bytes: 0,
+            is_sparse: false,
         }
     }
 

@@ -5,7 +5,7 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::locate::HostFacts;
-use crate::bytes::{Parsed, to_text};
+use crate::bytes::{Parsed, Unreadable, to_text};
 use crate::inventory::{Binary, HostKernels, Image, KernelId, Kernels, Kind, Role, Runtime};
 use crate::read::host::registration::Registrations;
 use crate::read::host::{Host, gcc_regions, literals, offload_entries, records};
@@ -59,19 +59,23 @@ pub(super) fn read(
         // A split library's kernels are in other files, so any C++ name may be one.
         let is_kernel =
             |name: &[u8]| ids.contains_key(name) || (facts.is_split && name.starts_with(b"_Z"));
-        let names = match registrations {
-            Ok(registrations) => registrations.kernels(&is_kernel),
+        let registrations = match registrations {
+            Ok(registrations) => registrations,
+            Err(reason) if host.processor().is_some() => return Err(reason.clone().into()),
             Err(reason) => return Ok(HostKernels::Unchecked(reason.clone())),
         };
+        let names = registrations.kernels(&is_kernel);
         let units = binary.units.iter().filter(|unit| unit.runtime == runtime);
         let has_kernels = units
             .flat_map(|unit| &unit.images)
             .any(|image| image.role == Role::Main && !image.kernels.known().is_empty());
         // An object's relocations leave no doubt: a device link's registers nothing itself.
         if names.is_empty() && has_kernels && !host.is_object() {
-            return Ok(HostKernels::Unchecked(
-                "no call that registers a kernel was recognised".to_owned(),
-            ));
+            let reason = "no call that registers a kernel was recognised";
+            return match registrations.has_registrar() {
+                true => Err(Unreadable::because(reason)),
+                false => Ok(HostKernels::Unchecked(reason.to_owned())),
+            };
         }
         asked.extend(names.into_iter().map(|name| (runtime, name)));
     }
@@ -83,6 +87,10 @@ pub(super) fn read(
         .partition_map(|it| ids.get(it.1).map_or(Either::Right(it), |&id| Either::Left(id)));
     held.sort_unstable();
     held.dedup();
+    if registering.is_some() && !host.is_object() {
+        held.extend(named_in_data(host, facts, binary, &held));
+        held.sort_unstable();
+    }
     asked.sort_unstable_by_key(|&(runtime, name)| (name, runtime));
     asked.dedup_by_key(|&mut (_, name)| name);
     // A unit whose names cannot be known may hold any of them. LTO-IR beside other code is the same.
@@ -95,6 +103,31 @@ pub(super) fn read(
     let orphans = asked.iter().map(|(_, name)| to_text(name).into_owned()).collect();
     let runtime = asked.first().map(|&(runtime, _)| runtime).or(first);
     Ok(runtime.map_or(HostKernels::NotRead, |runtime| HostKernels::Read { runtime, held, orphans }))
+}
+
+/// That host code never asks for a kernel excuses its gaps, so this must not rest on our following
+/// every call. These are the kernels besides the sorted `held` whose names the host has as strings.
+fn named_in_data(
+    host: &Host<'_>,
+    facts: &HostFacts<'_>,
+    binary: &Binary,
+    held: &[KernelId],
+) -> Vec<KernelId> {
+    let registered = binary.images().filter(|image| image.role != Role::Embedded);
+    let mut is_open = vec![false; binary.names().len()];
+    registered.flat_map(|image| image.kernels.known()).for_each(|&id| is_open[id as usize] = true);
+    held.iter().for_each(|&id| is_open[id as usize] = false);
+    let names = binary.names().iter().map(String::as_bytes).zip(0..);
+    let mut open: HashMap<_, KernelId> = names.filter(|&(_, id)| is_open[id as usize]).collect();
+    if open.is_empty() {
+        return Vec::new();
+    }
+    let literals = host.sections.iter().filter(|it| it.holds_literals()).take(16);
+    let literals: Vec<_> = literals.map(|it| it.bytes.as_ptr_range()).collect();
+    let data =
+        facts.plain_data.iter().filter(|it| literals.iter().any(|all| all.contains(&it.as_ptr())));
+    let strings = data.flat_map(|data| data.split(|&byte| byte == 0)).filter(|it| !it.is_empty());
+    strings.filter_map(|string| open.remove(string)).collect()
 }
 
 /// libgomp pairs the host's regions with an image's by their places, so their numbers must agree.

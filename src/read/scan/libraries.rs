@@ -49,7 +49,7 @@ impl<'a> Index<'a> {
         index
     }
 
-    fn needed_by(&self, number: usize) -> Vec<usize> {
+    pub(super) fn needed_by(&self, number: usize) -> Vec<usize> {
         let file = &self.files[number];
         file.links.needed.iter().filter_map(|name| self.resolve(file, name)).collect()
     }

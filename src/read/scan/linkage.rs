@@ -1,7 +1,7 @@
 //! Decodes again, in full, the few images of a device link whose symbols or virtual architecture
 //! can decide a launch. For the rest, kernel names are enough.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::containers::Located;
 use super::names;
@@ -62,7 +62,8 @@ fn runs(image: &Image, gpu: u32) -> bool {
 }
 
 /// The GPUs for which the driver links again, and may get another result than nvlink did: because
-/// it must leave a copy out, because nvlink linked nothing, or because CUB will ask what it got.
+/// it must leave a copy out, because it takes code that nvlink never saw, or because CUB will ask
+/// what it got.
 fn relinked_gpus(
     gpus: &[u32],
     units: &[Unit],
@@ -74,8 +75,17 @@ fn relinked_gpus(
     let is_served = |gpu| {
         linked.iter().any(|it| matches!(it.target, Target::Sm(arch) if arch.cubin_runs_on(gpu)))
     };
-    let lacks = |copy: usize, gpu| !units[copy].images.iter().any(|image| runs(image, gpu));
-    let may_differ = |gpu| has_cub || linked.is_empty() || copies.iter().any(|&it| lacks(it, gpu));
+    let number = |image: &Image| match image.target {
+        Target::Sm(arch) | Target::Compute(arch) => Some(arch.number),
+        _ => None,
+    };
+    let seen: BTreeSet<_> = linked.iter().filter_map(number).collect();
+    let is_unseen = |copy: usize, gpu| {
+        let fitting = units[copy].images.iter().filter(|image| runs(image, gpu));
+        let numbers: Vec<_> = fitting.filter_map(number).collect();
+        numbers.is_empty() || !numbers.iter().all(|number| seen.contains(number))
+    };
+    let may_differ = |gpu| has_cub || copies.iter().any(|&copy| is_unseen(copy, gpu));
     gpus.iter().copied().filter(|&gpu| !is_served(gpu) && may_differ(gpu)).collect()
 }
 

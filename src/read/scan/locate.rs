@@ -13,12 +13,16 @@ use crate::read::bundle::{Group, Part, clang, sycl};
 use crate::read::host::links::Links;
 use crate::read::host::{self, Holds, Host, Section};
 use crate::read::image;
+use crate::read::storage::{self, Access};
 
 const LINKED_FATBINS: &[u8] = b".nv_fatbin";
-const RELOCATABLE_FATBINS: &[u8] = b"__nv_relfatbin";
+pub(super) const RELOCATABLE_FATBINS: &[u8] = b"__nv_relfatbin";
 const HIP_BUNDLES: &[u8] = b".hip_fatbin";
 const CONTAINER_SECTIONS: [&[u8]; 4] =
     [LINKED_FATBINS, RELOCATABLE_FATBINS, HIP_BUNDLES, b".llvm.offloading"];
+
+/// A smaller one is read from the disk as quickly in one piece.
+const SMALLEST_SPARSE_SECTION: usize = 4 << 20;
 
 /// Whether a file that starts with `head` is worth reading in full.
 pub(super) fn may_hold_device_code(head: &[u8]) -> bool {
@@ -62,6 +66,7 @@ pub(super) struct HostFacts<'a> {
     pub(super) plain_data: Vec<&'a [u8]>,
     /// Whether kpack moved its HIP code out.
     pub(super) is_split: bool,
+    pub(super) has_moved_code: bool,
     pub(super) needs: Vec<Need>,
 }
 
@@ -92,6 +97,9 @@ pub(super) fn in_host<'a>(
     let add_sections = || {
         let is_linked = host.has_section(LINKED_FATBINS);
         for section in container_sections(host).filter(|it| !is_remnant(it)) {
+            if layout.is_sparse && section.bytes.len() >= SMALLEST_SPARSE_SECTION {
+                storage::advise(section.bytes, Access::Scattered);
+            }
             let is_copy = is_linked && host.is_named(section, RELOCATABLE_FATBINS);
             layout.add_containers(
                 section.bytes,
@@ -121,7 +129,11 @@ pub(super) fn in_host<'a>(
         check_between_sections(host, layout);
     }
     if check_wrappers && layout.problems.is_empty() && host.has_plain_pointers() {
-        wrappers::check(host, facts.is_split, layout);
+        facts.has_moved_code =
+            container_sections(host).take(16).any(|it| wrappers::was_moved(host, it));
+        if !facts.has_moved_code {
+            wrappers::check(host, facts.is_split, layout);
+        }
     }
     match split {
         Some(Ok(need)) => facts.needs.insert(0, need),

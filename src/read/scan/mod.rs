@@ -16,6 +16,7 @@ mod names;
 mod needed;
 mod options;
 mod platform_libraries;
+mod preemption;
 pub(crate) mod search_path;
 mod sidecars;
 mod sources;
@@ -95,6 +96,7 @@ fn walk(arguments: Arguments<'_>, options: &ScanOptions) -> Inventory {
         needed::add(&mut found, options, |paths| read(Arguments::of(paths)));
     }
     libraries::link(&mut found);
+    preemption::resolve(&mut found);
     sidecars::resolve(&mut found, &all, options);
     options.progress.expanded_bytes.store(quota.expanded(), Relaxed);
 

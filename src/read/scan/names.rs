@@ -10,6 +10,7 @@ use crate::bytes::{Parsed, to_text};
 use crate::inventory::{Image, KernelId, Kernels, Unit};
 use crate::limits::Limits;
 use crate::read::codec::Decoder;
+use crate::read::storage::lock;
 
 const SHARDS: usize = 16;
 /// A name stays in memory for the whole run, so it weighs more than bytes that only pass through.
@@ -34,7 +35,7 @@ pub(super) struct NameTable {
 impl NameTable {
     fn shard(&self, name: &[u8]) -> MutexGuard<'_, HashMap<Box<str>, KernelId>> {
         let shard = name.len() + name.get(name.len() / 2).map_or(0, |&byte| usize::from(byte));
-        self.shards[shard % SHARDS].lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.shards[shard % SHARDS])
     }
 
     pub(super) fn find(&self, name: &[u8]) -> Option<KernelId> {

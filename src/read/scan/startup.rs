@@ -1,16 +1,21 @@
 //! What a host file's start-up code does with each of its units.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::containers::{Layout, Located};
+use super::locate::RELOCATABLE_FATBINS;
 use super::names::{self, NameTable};
 use crate::arch::Target;
 use crate::bytes::{Parsed, to_text};
-use crate::inventory::{Image, KernelId, Kernels, Kind, Role, Runtime, Unit};
+use crate::inventory::{CudaRuntime, Image, KernelId, Kernels, Kind, Role, Runtime, Unit};
 use crate::read::codec::Decoder;
+use crate::read::host::links::Links;
 use crate::read::host::startup::{self, Entities, Link, Registrant};
-use crate::read::host::{Host, records};
+use crate::read::host::stubs::{self, Stubs};
+use crate::read::host::{Host, cuda_runtime, link_symbols, records};
 use crate::read::image::cubin;
 
 /// CUDA 12 writes PTX 8.
@@ -27,19 +32,21 @@ pub(super) struct Startup<'h, 'a> {
     by_offset: HashMap<usize, usize>,
     /// The results of device links.
     links: HashSet<usize>,
+    pub(super) cuda_runtime: Option<CudaRuntime>,
 }
 
 impl<'h, 'a> Startup<'h, 'a> {
-    pub(super) fn read(host: &'h Host<'a>, layout: &Layout<'_>) -> Self {
+    pub(super) fn read(host: &'h Host<'a>, libraries: &Links, layout: &Layout<'_>) -> Self {
         let offset = |container| Some(layout.offset_of(host.at(container).ok()?));
-        let registrants = startup::registrants(host);
+        let (registrants, cuda_runtime) =
+            rayon::join(|| startup::registrants(host), || cuda_runtime::read(host, libraries));
         let numbered = registrants.iter().zip(0..);
         let by_offset = numbered
             .filter_map(|(it, index)| Some((offset(it.record.container)?, index)))
             .collect();
         let links = records::all(host).filter(|record| record.is_device_link);
         let links = links.filter_map(|record| offset(record.container)).collect();
-        Self { host, registrants, by_offset, links }
+        Self { host, registrants, by_offset, links, cuda_runtime }
     }
 
     fn registrant(&self, unit: &Located<'_>) -> Option<&Registrant> {
@@ -96,24 +103,59 @@ impl<'h, 'a> Startup<'h, 'a> {
         names: &[String],
         decoder: Decoder<'_>,
     ) -> Parsed<()> {
+        let unlinked = self.unlinked_copies();
         for (unit, origin) in units.iter_mut().zip(origins) {
             unit.host.is_never_registered = self.registrant(origin).is_some_and(|it| !it.runs);
+            unit.host.is_never_linked = unlinked.iter().any(|it| it.contains(&origin.offset));
+            let runtime =
+                self.cuda_runtime.and_then(|it| it.major).filter(|_| unit.runtime == Runtime::Cuda);
+            for image in unit.images.iter_mut().filter(|it| it.kernels != Kernels::NotRead) {
+                image.newer_runtime = runtime.filter(|&it| Some(it) > release(image));
+            }
         }
+        self.find_used_variables(units, origins);
         let builds = number_builds(units);
-        self.find_used_variables(units, origins, &builds);
         self.find_shared_kernels(units, origins, &builds, names);
         names::charge(units.iter().flat_map(|unit| &unit.host.used_variables), decoder)
     }
 
-    /// Only where they can fail alone: in a unit without kernels, whose targets no kernel has.
-    fn find_used_variables(&self, units: &mut [Unit], origins: &[&Located<'_>], builds: &[usize]) {
-        let with_kernels = (0..units.len()).filter(|&at| kernels(&units[at]).next().is_some());
-        let judged: HashSet<_> = with_kernels.map(|at| builds[at]).collect();
+    /// The CUDA kernels that it exports. `names` is the binary's table.
+    pub(super) fn stubs(&self, names: &[String]) -> Stubs {
+        let mut cuda =
+            self.registrants.iter().filter(|it| it.record.runtime == Runtime::Cuda).peekable();
+        let exports =
+            if cuda.peek().is_some() { stubs::exports(self.host) } else { HashMap::default() };
+        let mut entities = Entities::new(self.host);
+        let registered = cuda.filter(|_| !exports.is_empty()).flat_map(|it| entities.of(it));
+        let exported = registered.filter(|it| it.is_kernel).filter_map(|it| {
+            let stub = it.stand_in.filter(|stub| exports.contains_key(stub))?;
+            Some((
+                stub,
+                names.binary_search_by(|name| name.as_bytes().cmp(it.name)).ok()? as KernelId,
+            ))
+        });
+        stubs::read(self.host, &exports, &exported.collect())
+    }
+
+    /// Where the file keeps relocatable copies that nothing links. NVHPC leaves them so: its runtime
+    /// loads a linked image from the file's data.
+    fn unlinked_copies(&self) -> Vec<Range<usize>> {
+        const MOST_SECTIONS: usize = 16;
+        let host = self.host;
+        if host.is_object() || !self.links.is_empty() || link_symbols::imports_device_link(host) {
+            return Vec::new();
+        }
+        let sections = host.sections_named(RELOCATABLE_FATBINS).take(MOST_SECTIONS);
+        let start = |bytes: &[u8]| bytes.as_ptr().addr() - host.bytes.as_ptr().addr();
+        sections.map(|it| start(it.bytes)..start(it.bytes) + it.bytes.len()).collect()
+    }
+
+    fn find_used_variables(&self, units: &mut [Unit], origins: &[&Located<'_>]) {
         let mut entities = Entities::new(self.host);
         let mut variables = Vec::new();
         for (index, (unit, origin)) in units.iter().zip(origins).enumerate() {
-            let can_fail_alone = unit.runtime == Runtime::Cuda && !judged.contains(&builds[index]);
-            if let Some(registrant) = self.registrant(origin).filter(|_| can_fail_alone) {
+            let is_loaded = unit.runtime == Runtime::Cuda && !unit.host.is_never_linked;
+            if let Some(registrant) = self.registrant(origin).filter(|_| is_loaded) {
                 let found = entities.of(registrant).into_iter();
                 let found = found.filter(|it| !it.is_kernel && !is_from_cccl(it.name));
                 variables.extend(found.filter_map(|it| Some((it.stand_in?, index, it.name))));
@@ -168,7 +210,11 @@ impl<'h, 'a> Startup<'h, 'a> {
             owners.entry(kernel).or_default().push(owner);
         }
 
-        let most_sources = if is_from_cuda_12(units) { MOST_SOURCES } else { 1 };
+        // A runtime is never older than the code that is linked with it.
+        let cuda = units.iter().filter(|unit| unit.runtime == Runtime::Cuda);
+        let newest_image = cuda.flat_map(|unit| &unit.images).filter_map(release).max();
+        let runtime = self.cuda_runtime.and_then(|it| it.major).or(newest_image);
+        let most_sources = if runtime == Some(12) { MOST_SOURCES } else { 1 };
         let mut owners: Vec<_> = owners.into_iter().collect();
         owners.sort_unstable();
         for ((_, kernel), mut owners) in owners {
@@ -184,14 +230,12 @@ impl<'h, 'a> Startup<'h, 'a> {
     }
 }
 
-/// By its newest image, since a runtime is never older than the code that is linked with it.
-fn is_from_cuda_12(units: &[Unit]) -> bool {
-    let release = |image: &Image| match image.kind {
+/// The major release of CUDA that built an image.
+fn release(image: &Image) -> Option<u16> {
+    match image.kind {
         Kind::Ptx => image.version.map(|version| version.major.saturating_add(PTX_VERSIONS_BEHIND)),
         _ => image.toolkit.map(|toolkit| toolkit.major),
-    };
-    let cuda = units.iter().filter(|unit| unit.runtime == Runtime::Cuda);
-    cuda.flat_map(|unit| &unit.images).filter_map(release).max() == Some(12)
+    }
 }
 
 pub(super) fn kernels(unit: &Unit) -> impl Iterator<Item = KernelId> {

@@ -3,7 +3,7 @@
 use super::containers::Layout;
 use crate::bytes::Unreadable;
 use crate::read::bundle::clang;
-use crate::read::host::{Host, records};
+use crate::read::host::{Host, Section, records};
 
 /// Reports a registered container that the walk did not find. The units must be in file order.
 /// A split library keeps its code elsewhere.
@@ -22,4 +22,18 @@ pub(super) fn check<'a>(host: &Host<'a>, is_split: bool, layout: &mut Layout<'a>
                 .report(container.or(host.at(record.address).ok()).unwrap_or(host.bytes), problem);
         }
     }
+}
+
+/// Whether a section of containers was moved to the end of the file, as patchelf does to make room,
+/// and left behind the records that lead to it. patchelf fills the old place with `X`.
+pub(super) fn was_moved(host: &Host<'_>, section: &Section<'_>) -> bool {
+    let Some(first) =
+        records::all(host).filter(|it| it.container != 0).min_by_key(|it| it.container)
+    else {
+        return false;
+    };
+    // Other tables may have grown over the start of it.
+    let last = first.container.saturating_add(section.bytes.len() as u64).saturating_sub(8);
+    first.address < section.address
+        && host.mapped_at(last).is_some_and(|it| it.starts_with(b"XXXXXXXX"))
 }

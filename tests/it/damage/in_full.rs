@@ -94,7 +94,11 @@ fn reading_for_some_gpus_gives_what_reading_everything_does() {
     for folder in ["cuda", "hip", "driver", "launches", "loaded", "sidecars"] {
         for gpus in ["A100", "H100", "A10,B200", "MI210", "gfx1100,H100"] {
             let report = |more: &[&str]| -> Value {
-                json(&[&["doctor", folder, "--gpu", gpus, "--all"], more].concat()).1
+                let mut report = json(&[&["doctor", folder, "--gpu", gpus], more].concat()).1;
+                // This speaks of the GPUs that were not asked about.
+                let distributions = report["distributions"].as_array_mut().unwrap().iter_mut();
+                distributions.for_each(|it| it["supports"] = Value::Null);
+                report
             };
             assert_eq!(report(&[]), report(&["--verify"]), "{folder} on {gpus}");
         }

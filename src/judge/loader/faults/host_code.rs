@@ -63,7 +63,7 @@ fn orphans<'a>(subject: &Subject<'a>, binary: &'a Binary) -> Option<Fault<'a>> {
     let unlisted: Vec<_> = orphans.iter().map(String::as_str).filter(is_lost).collect();
     unlisted.first()?;
     let (kind, wording) = match binary.images().next() {
-        Some(_) => (&IN_NO_IMAGE, in_no_image(binary, *runtime)),
+        Some(_) => (&IN_NO_IMAGE, in_no_image(binary, *runtime, &unlisted)),
         None => (&ASKS_FOR_KERNELS, without_images(binary, *runtime)),
     };
     Some(Fault { unlisted, ..Fault::new(kind, binary, wording) })
@@ -72,7 +72,26 @@ fn orphans<'a>(subject: &Subject<'a>, binary: &'a Binary) -> Option<Fault<'a>> {
 const LINK_WITH_SYCL: &str =
     "link with the SYCL compiler, and give the link the same -fsycl-targets as each object";
 
-fn in_no_image(binary: &Binary, runtime: Runtime) -> Wording {
+const PRUNE_LESS: &str = "nvprune left a fat binary empty; it keeps only the architectures that it is \
+    given, so name those of the cubins that the GPU would load too, as sm_80 for sm_86";
+
+/// Whether a fat binary has no image, and is no device link for PTX alone.
+fn was_pruned(binary: &Binary) -> bool {
+    let links: foldhash::HashSet<_> = binary.units.iter().filter_map(|it| it.linked_into).collect();
+    let mut units = binary.units.iter().enumerate();
+    units
+        .any(|(at, it)| it.runtime == Runtime::Cuda && it.images.is_empty() && !links.contains(&at))
+}
+
+/// Arm's ABI spells it as a vendor's type, and the others as `std::bfloat16_t`.
+fn spells_bf16_two_ways(binary: &Binary, lost: &[&str]) -> bool {
+    [("u6__bf16", "DF16b"), ("DF16b", "u6__bf16")].into_iter().any(|(host, device)| {
+        lost.iter().any(|it| it.contains(host))
+            && binary.names().iter().any(|it| it.contains(device))
+    })
+}
+
+fn in_no_image(binary: &Binary, runtime: Runtime, lost: &[&str]) -> Wording {
     let wording = Wording::new("asks for kernels that no image holds");
     if binary.host.offloads_with_gcc {
         return wording.at_run_time(Some("Cannot map target functions or variables")).help(
@@ -81,6 +100,11 @@ fn in_no_image(binary: &Binary, runtime: Runtime) -> Wording {
     }
     let help = if runtime == Runtime::Sycl {
         LINK_WITH_SYCL
+    } else if spells_bf16_two_ways(binary, lost) {
+        "the host's compiler and the device's mangle __bf16 differently; make the template \
+         argument a struct, such as __hip_bfloat16, or use a compiler that agrees"
+    } else if was_pruned(binary) {
+        PRUNE_LESS
     } else {
         "the device link or nvprune dropped them, or only the host pass instantiates them; \
          compare the architectures of each step"
@@ -98,6 +122,8 @@ fn without_images(binary: &Binary, runtime: Runtime) -> Wording {
     }
     let help = if runtime == Runtime::Sycl {
         LINK_WITH_SYCL
+    } else if was_pruned(binary) {
+        PRUNE_LESS
     } else {
         "the device link was skipped; link with the GPU compiler"
     };

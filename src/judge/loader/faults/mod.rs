@@ -6,6 +6,7 @@
 
 mod device_link;
 mod host_code;
+mod preempted;
 mod start_up;
 mod variables;
 
@@ -16,8 +17,13 @@ use crate::judge::kind::Kind;
 use crate::judge::wording::{Wording, file_name, folded};
 use crate::limits::Limits;
 
-const FINDERS: [Finder; 4] =
-    [start_up::FINDER, host_code::FINDER, device_link::FINDER, variables::FINDER];
+const FINDERS: [Finder; 5] = [
+    start_up::FINDER,
+    preempted::FINDER,
+    host_code::FINDER,
+    device_link::FINDER,
+    variables::FINDER,
+];
 
 struct Finder {
     kinds: &'static [&'static Kind],

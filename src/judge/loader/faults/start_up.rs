@@ -4,13 +4,13 @@ use super::{Fault, Finder};
 use crate::inventory::{Binary, Format, LinkSymbol, SymbolDigest, Unit, Unloadable};
 use crate::judge::kind::{Kind, Level, Rule};
 use crate::judge::loader::{Module, Subject};
-use crate::judge::wording::{Wording, file_name, folded};
+use crate::judge::wording::{Wording, folded};
 use crate::numbers::counted;
 
 pub(super) const FINDER: Finder = Finder {
-    kinds: &[&UNLOADABLE, &LINK_MISSING, &LINK_REPLACED, &NEVER_REGISTERED],
+    kinds: &[&UNLOADABLE, &LINK_MISSING, &NEVER_REGISTERED, &MOVED],
     on_every_gpu: |subject, binary| {
-        let finds = [unloadable, link_missing, link_replaced, never_registered];
+        let finds = [unloadable, link_missing, never_registered, moved];
         finds.into_iter().filter_map(|find| find(subject, binary)).collect()
     },
     ..Finder::NONE
@@ -31,18 +31,18 @@ const LINK_MISSING: Kind = Kind::new(
     "the device link of a library's `-rdc` objects was never run, or is out of date",
 )
 .persistent();
-const LINK_REPLACED: Kind = Kind::new(
-    Rule::NoDeviceCode,
-    "link-replaced",
-    Level::Error,
-    "two files of one process took the same object into their device links",
-)
-.persistent();
 const NEVER_REGISTERED: Kind = Kind::new(
     Rule::NoDeviceCode,
     "never-registered",
     Level::Error,
     "a unit's constructor is in `.ctors`, and nothing runs it",
+)
+.persistent();
+const MOVED: Kind = Kind::new(
+    Rule::NoDeviceCode,
+    "moved",
+    Level::Error,
+    "patchelf moved the device code, and start-up code registers the old place",
 )
 .persistent();
 
@@ -106,28 +106,14 @@ pub(super) fn undefined<'a>(
     missing.map(|symbol| symbol.0.as_str()).collect()
 }
 
-/// A file that the loader searches before this library defines a function of its device link.
-fn link_replaced<'a>(subject: &Subject<'a>, library: &'a Binary) -> Option<Fault<'a>> {
-    let replaceable = &library.host.symbols.replaceable;
-    replaceable.first()?;
-    let binaries = &subject.processes.inventory.binaries;
-    let (other, symbol) = subject.loaders().find_map(|loader| {
-        let turn = |it: &Binary| loader.needed.iter().position(|name| name == file_name(&it.path));
-        let own_turn = turn(library).unwrap_or(usize::MAX);
-        let others = loader.loads.iter().map(|&index| &binaries[index]);
-        let earlier = others.filter(|other| turn(other).is_some_and(|turn| turn < own_turn));
-        [loader].into_iter().chain(earlier).find_map(|other| {
-            Some((file_name(&other.path), replaceable.iter().find(|it| defines(other, it))?))
-        })
-    })?;
-    let wording = Wording::new(format!("never registers its device link beside {other}"))
-        .detail(format!("both define, and {other} is searched first: {}", symbol.0))
-        .at_run_time(Some("invalid resource handle"))
-        .help(
-            "take each -rdc object or static library, libcudadevrt too, into one device link \
-             only, or link the library with -Bsymbolic-functions",
-        );
-    Some(Fault::new(&LINK_REPLACED, library, wording).stopping(subject, |it| !it.copies.is_empty()))
+fn moved<'a>(subject: &Subject<'a>, binary: &'a Binary) -> Option<Fault<'a>> {
+    let wording = Wording::new("registers device code that is no longer there")
+        .detail("patchelf moved its section to make room, and not the pointers to it")
+        .help("set the run path when linking, or let the linker place the section where it would");
+    binary
+        .host
+        .has_moved_code
+        .then(|| Fault::new(&MOVED, binary, wording).stopping(subject, |_| true))
 }
 
 fn never_registered<'a>(subject: &Subject<'a>, binary: &'a Binary) -> Option<Fault<'a>> {

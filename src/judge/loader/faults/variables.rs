@@ -1,19 +1,26 @@
-//! Device variables that host code uses, in a unit that has no kernel to show that it cannot load.
+//! Device variables that host code uses, in a unit that has no code for the GPU.
 
 use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 
 use super::{Fault, Finder, symbols};
 use crate::inventory::{Binary, Unit};
 use crate::judge::kind::{Kind, Level, Rule};
 use crate::judge::loader::device_link::Loaded;
-use crate::judge::loader::{distinct_targets, nvidia_arch};
+use crate::judge::loader::{
+    Cause, Launch, Module, Outcomes, Subject, distinct_targets, nvidia_arch,
+};
 use crate::judge::wording::{Wording, listed};
 
 pub(super) const FINDER: Finder = Finder {
     kinds: &[&VARIABLES],
-    on_goal: |subject, goal, _| {
+    on_goal: |subject, goal, outcomes| {
         let Some(gpu) = goal.target().and_then(nvidia_arch) else { return Vec::new() };
-        subject.binaries().filter_map(|binary| on_gpu(binary, gpu.number)).collect()
+        subject
+            .binaries()
+            .filter_map(|binary| on_gpu(subject, binary, gpu.number, outcomes))
+            .collect()
     },
     ..Finder::NONE
 };
@@ -26,9 +33,25 @@ const VARIABLES: Kind = Kind::new(
 )
 .spanning_gpus();
 
-fn on_gpu(binary: &Binary, gpu: u32) -> Option<Fault<'_>> {
+fn on_gpu<'a>(
+    subject: &Subject,
+    binary: &'a Binary,
+    gpu: u32,
+    outcomes: &Outcomes,
+) -> Option<Fault<'a>> {
     binary.units.iter().find(|unit| !unit.host.used_variables.is_empty())?;
-    let units: Vec<_> = stranded(binary, gpu).into_iter().map(|at| &binary.units[at]).collect();
+    // Where a unit's own kernels are a gap, that finding stands for its variables too.
+    let fails = |module: &&Module| {
+        module.slots().any(|slot| {
+            outcomes[slot].launch == Launch::Fails(Cause::NoImage)
+                && subject.slots[slot].kernel.is_some_and(|it| module.registers(it) != Some(false))
+        })
+    };
+    let failing = subject.modules.iter().filter(|it| std::ptr::eq(it.binary, binary)).filter(fails);
+    let failing = failing.flat_map(|module| module.copies.iter().copied().chain([module.unit]));
+    let failing: HashSet<_> = failing.map(std::ptr::from_ref).collect();
+    let mut units: Vec<_> = stranded(binary, gpu).into_iter().map(|at| &binary.units[at]).collect();
+    units.retain(|&unit| !failing.contains(&std::ptr::from_ref(unit)));
     units.first()?;
     let names = units.iter().flat_map(|unit| &unit.host.used_variables);
     let targets = distinct_targets(units.iter().flat_map(|unit| &unit.images));
@@ -38,7 +61,7 @@ fn on_gpu(binary: &Binary, gpu: u32) -> Option<Fault<'_>> {
         .detail(format!("built for: {}", listed(targets)))
         .details((!sources.is_empty()).then(|| format!("from: {}", listed(sources))))
         .at_run_time(Some("no kernel image is available for execution on the device"))
-        .help("a source file with only __device__ or __constant__ variables needs the architecture list too");
+        .help("a source file with __device__, __constant__ or __managed__ variables needs the architecture list too");
     Some(Fault::new(&VARIABLES, binary, wording))
 }
 

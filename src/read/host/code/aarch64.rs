@@ -69,7 +69,9 @@ pub(super) fn stub_slot(section: &Section<'_>, start: usize) -> Option<u64> {
 
 pub(super) fn visit(section: &Section<'_>, range: Range<usize>, visit: &mut dyn FnMut(Reference)) {
     for at in range.step_by(4) {
+        let through_register = word(section, at).is_some_and(|it| it & !0x3e0 == 0xd63f_0000);
         let branch = branch_target(section, at).map(Operand::Address);
+        let branch = branch.or(through_register.then_some(Operand::Unknown));
         if let Some(operand) = branch.or_else(|| loaded(section, at)) {
             let at = section.address.wrapping_add(at as u64);
             visit(Reference { at, is_call: branch.is_some(), operand });
@@ -107,4 +109,10 @@ pub(in crate::read::host) fn value_before(
 pub(in crate::read::host) fn clears_x0(section: &Section<'_>, code: Range<usize>) -> bool {
     let mut words = code.step_by(4).rev().filter_map(|at| word(section, at));
     matches!(words.find(|&it| !is_store(it) && it & 31 == 0), Some(0xd280_0000 | 0xaa1f_03e0))
+}
+
+/// The constants that some code puts in a 32-bit register.
+pub(super) fn constants(section: &Section<'_>, range: Range<usize>) -> Vec<u32> {
+    let words = range.step_by(4).filter_map(|at| word(section, at));
+    words.filter(|word| word >> 21 == 0x294).map(|word| word >> 5 & 0xffff).collect()
 }

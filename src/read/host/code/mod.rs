@@ -58,6 +58,8 @@ enum Operand {
     Address(u64),
     /// Where the address is stored.
     Slot(u64),
+    /// Of a call through a register.
+    Unknown,
 }
 
 /// Where a reference leads, once the linker's stubs and tables are passed.
@@ -65,6 +67,7 @@ enum Operand {
 pub(super) enum Place {
     Here(u64),
     Import(dynamic::Symbol),
+    Unknown,
 }
 
 impl<'a> Host<'a> {
@@ -97,21 +100,41 @@ impl<'a> Host<'a> {
 
     fn visit(&self, section: &Section<'_>, range: Range<usize>, visit: &mut dyn FnMut(Reference)) {
         match self.processor() {
-            Some(Processor::X86_64) => x86_64::visit(section, range, self.is_fixed(), visit),
+            Some(Processor::X86_64) => {
+                x86_64::visit(section, range, self.is_fixed(), self.dynamic.offset_table, visit)
+            }
             Some(Processor::Aarch64) => aarch64::visit(section, range, visit),
             None => {}
         }
     }
 
+    /// The section that some code starts in, and as much of the code as lies there.
+    fn locate(&self, code: Range<u64>) -> Option<(&Section<'a>, Range<usize>)> {
+        let section = self.section_at(code.start)?;
+        let end = code.end.saturating_sub(section.address).min(section.bytes.len() as u64);
+        Some((section, (code.start - section.address) as usize..end as usize))
+    }
+
     /// The references in some code, in order, each with where it leads.
     pub(super) fn references_in(&self, code: Range<u64>) -> Vec<(Reference, Place)> {
         let mut found = Vec::new();
-        if let Some(section) = self.section_at(code.start) {
-            let end = code.end.saturating_sub(section.address).min(section.bytes.len() as u64);
-            let range = (code.start - section.address) as usize..end as usize;
+        if let Some((section, range)) = self.locate(code) {
             self.visit(section, range, &mut |it| found.extend(self.follow(it).map(|to| (it, to))));
         }
         found
+    }
+
+    /// The constants that some code may store, and the addresses that it calls.
+    pub(super) fn constants_and_callees(&self, code: Range<u64>) -> (Vec<u32>, Vec<u64>) {
+        let Some((section, range)) = self.locate(code) else { return Default::default() };
+        let mut callees = Vec::new();
+        self.visit(section, range.clone(), &mut |it| {
+            callees.extend(it.named().filter(|_| it.is_call))
+        });
+        match self.processor() {
+            Some(Processor::X86_64) => (x86_64::constants(section, range), callees),
+            _ => (aarch64::constants(section, range), callees),
+        }
     }
 
     /// The first call after each of the sorted `marks`, which are offsets into a section.
@@ -131,17 +154,27 @@ impl<'a> Host<'a> {
                     }
                 }
                 Operand::Address(address) => loaded.push(address),
-                Operand::Slot(_) => {}
+                Operand::Slot(_) | Operand::Unknown => {}
             });
         }
         calls
     }
 
+    /// Whether the call that follows an AArch64 reference is given an address as either of its first
+    /// two arguments.
+    pub(super) fn is_argument(&self, from: Reference, address: u64) -> bool {
+        let Some((section, at)) = self.locate(from.at..from.at) else { return false };
+        let passes = |call: &Call| {
+            (0..2).any(|it| aarch64::value_before(section, call.setup.end, it, 3) == Some(address))
+        };
+        self.calls_after(section, &[at.start]).iter().any(passes)
+    }
+
     /// The function that is called, or the slot of the import table that the call goes through.
-    pub(super) fn callee(&self, call: Reference) -> u64 {
+    pub(super) fn callee(&self, call: Reference) -> Option<u64> {
         match call.operand {
-            Operand::Address(function) => self.stub_slot(function).unwrap_or(function),
-            Operand::Slot(slot) => slot,
+            Operand::Address(function) => self.stub_slot(function).or(Some(function)),
+            _ => call.named(),
         }
     }
 
@@ -164,7 +197,9 @@ impl<'a> Host<'a> {
 
         let in_chunk = |(section, range): (&Section<'a>, Range<usize>)| {
             let mut found = Vec::new();
-            let mut note = |it: Reference| found.extend(names.get(&it.named()).map(|&to| (to, it)));
+            let mut note = |it: Reference| {
+                found.extend(it.named().and_then(|name| Some((*names.get(&name)?, it))))
+            };
             if self.processor() != Some(Processor::X86_64) {
                 self.visit(section, range, &mut note);
                 return found;
@@ -198,6 +233,7 @@ impl<'a> Host<'a> {
     /// something other than an address.
     pub(super) fn follow(&self, reference: Reference) -> Option<Place> {
         match reference.operand {
+            Operand::Unknown => Some(Place::Unknown),
             Operand::Slot(slot) => self.slot(slot),
             Operand::Address(address) => match self.stub_slot(address) {
                 Some(slot) => self.slot(slot),
@@ -238,9 +274,11 @@ impl<'a> Host<'a> {
 
 impl Reference {
     /// The address in the instruction itself.
-    pub(super) fn named(self) -> u64 {
-        let (Operand::Address(address) | Operand::Slot(address)) = self.operand;
-        address
+    pub(super) fn named(self) -> Option<u64> {
+        match self.operand {
+            Operand::Address(address) | Operand::Slot(address) => Some(address),
+            Operand::Unknown => None,
+        }
     }
 }
 

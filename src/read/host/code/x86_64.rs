@@ -21,11 +21,13 @@ pub(super) fn stub_slot(section: &Section<'_>, at: usize) -> Option<u64> {
         .then(|| jump.ip_rel_memory_address())
 }
 
-/// In a file that `is_fixed` in memory, addresses may also be plain 32-bit immediates.
+/// In a file that `is_fixed` in memory, addresses may also be plain immediates. Elsewhere, the large
+/// code model gives them as distances from the global offset `table`.
 pub(super) fn visit(
     section: &Section<'_>,
     range: Range<usize>,
     is_fixed: bool,
+    table: u64,
     visit: &mut dyn FnMut(Reference),
 ) {
     for it in instructions(section, range) {
@@ -34,6 +36,10 @@ pub(super) fn visit(
             Code::Mov_r32_imm32 | Code::Mov_rm64_imm32 if is_fixed => {
                 Operand::Address(it.immediate32().into())
             }
+            Code::Mov_r64_imm64 => {
+                Operand::Address(it.immediate64().wrapping_add(if is_fixed { 0 } else { table }))
+            }
+            Code::Call_rm64 if !it.is_ip_rel_memory_operand() => Operand::Unknown,
             _ if !it.is_ip_rel_memory_operand() => continue,
             Code::Lea_r64_m => Operand::Address(it.ip_rel_memory_address()),
             Code::Call_rm64 | Code::Jmp_rm64 | Code::Mov_r64_rm64 => {
@@ -44,6 +50,13 @@ pub(super) fn visit(
         let is_call = matches!(it.mnemonic(), Mnemonic::Call | Mnemonic::Jmp);
         visit(Reference { at: it.ip(), is_call, operand });
     }
+}
+
+/// The constants that some code stores through a pointer.
+pub(super) fn constants(section: &Section<'_>, range: Range<usize>) -> Vec<u32> {
+    let is_store =
+        |it: &Instruction| it.code() == Code::Mov_rm32_imm32 && it.memory_displacement64() == 0;
+    instructions(section, range).filter(is_store).map(|it| it.immediate32()).collect()
 }
 
 /// Where four bytes would name a wanted address if they ended such an instruction. Decoding only

@@ -34,8 +34,8 @@ static AARCH64_LIMIT: LazyLock<Literals> = LazyLock::new(|| Literals::new(&[b"\x
 
 /// The calls that may register a kernel.
 pub(crate) struct Registrations<'a> {
-    /// Each one's callee, and the name that it passes.
-    calls: Vec<(u64, &'a [u8])>,
+    /// Each one's callee, unless it is in a register, and the name that it passes.
+    calls: Vec<(Option<u64>, &'a [u8])>,
     /// Empty if the runtime is static.
     registrars: Vec<u64>,
 }
@@ -49,7 +49,7 @@ impl<'a> Registrations<'a> {
             return Err(format!("its host architecture ({other:?}) is not supported"));
         } else if host.is_object() {
             let kernels = relocations::registered_kernels(host, &names).into_iter();
-            (kernels.map(|name| (0, name)).collect(), vec![0])
+            (kernels.map(|name| (Some(0), name)).collect(), vec![0])
         } else {
             let chunks = host.code_chunks().into_par_iter().filter(|_| !names.is_exhausted());
             let calls =
@@ -62,17 +62,28 @@ impl<'a> Registrations<'a> {
         }
     }
 
+    /// Whether the file is known to call a registrar.
+    pub(crate) fn has_registrar(&self) -> bool {
+        !self.registrars.is_empty()
+    }
+
     /// The name of each kernel, as often as it is registered. `is_kernel` knows the images' names.
     pub(crate) fn kernels(&self, is_kernel: &(dyn Fn(&[u8]) -> bool + Sync)) -> Vec<&'a [u8]> {
         let mut registrars = self.registrars.clone();
         if registrars.is_empty() {
             let known: Vec<_> = self.calls.par_iter().filter(|(_, name)| is_kernel(name)).collect();
             let mut votes: HashMap<u64, usize> = HashMap::default();
-            known.into_iter().for_each(|&(callee, _)| *votes.entry(callee).or_default() += 1);
+            known
+                .into_iter()
+                .filter_map(|it| it.0)
+                .for_each(|callee| *votes.entry(callee).or_default() += 1);
             let most = votes.into_iter().max_by_key(|&(callee, votes)| (votes, callee));
             registrars.extend(most.map(|(callee, _)| callee));
         }
-        let calls = self.calls.iter().filter(|(callee, _)| registrars.contains(callee));
+        let calls = self.calls.iter().filter(|(callee, name)| match callee {
+            Some(callee) => registrars.contains(callee),
+            None => name.starts_with(b"_Z") || is_kernel(name),
+        });
         calls.map(|&(_, name)| name).filter(|name| !cubin::is_placeholder(name)).collect()
     }
 }
@@ -83,7 +94,7 @@ fn calls<'a>(
     section: &Section<'_>,
     range: Range<usize>,
     names: &Names<'_, 'a>,
-) -> Vec<(u64, &'a [u8])> {
+) -> Vec<(Option<u64>, &'a [u8])> {
     let is_arm = host.processor() == Some(Processor::Aarch64);
     let patterns = match host.is_windows() {
         _ if is_arm => &AARCH64_LIMIT,

@@ -1,17 +1,30 @@
 //! The entries of a fat binary, whose headers say enough to list them.
 
+use std::sync::Mutex;
+
+use foldhash::HashMap;
+
 use super::{Context, Reader};
 use crate::arch::{Suffix, Target};
 use crate::bytes::{Fields, Parsed};
 use crate::inventory::{Codec, Image, Kind, Role};
 use crate::read::bundle::{Stored, fatbin};
-use crate::read::codec::Step;
+use crate::read::codec::{Packed, Step};
 use crate::read::image::source::Source;
 use crate::read::image::{self, Contents, cubin};
 use crate::read::scan::containers::admit_images;
+use crate::read::storage::lock;
 
 /// zstd cannot stop inside a block, so the start of an image this small costs as much as all of it.
 const SMALL_IMAGE_BYTES: u64 = 128 << 10;
+
+const LARGEST_TWIN: u64 = 16 << 10;
+
+/// The compressed images without kernels that a file has shown so far, with their sources. Four in
+/// five of cuBLASLt's images repeat one of these, while images with kernels hardly ever repeat.
+pub(in crate::read::scan) type Twins = Mutex<HashMap<TwinKey, (Image, Source)>>;
+/// All that reading it depends on: its target, codec, size, whether its source is sought, its stream.
+type TwinKey = (Target, u8, u64, bool, Box<[u8]>);
 
 impl Reader<'_> {
     pub(super) fn cuda(&mut self, entry: fatbin::Entry<'_>, outer: Context<'_>) -> Parsed<()> {
@@ -29,6 +42,15 @@ impl Reader<'_> {
             Stored::Packed(packed) => self.out_of(packed, outer, |this| {
                 if skips {
                     return this.add(Contents { image: header, kernels: None }, packed.size, outer);
+                }
+                let key = this.twin_key(&header, packed);
+                if let Some((image, source)) =
+                    key.as_ref().and_then(|it| lock(this.twins).get(it).cloned())
+                {
+                    this.decoder.expansion.charge(packed.size.max(packed.stream.len() as u64))?;
+                    this.decoded.images.push(Image { role: this.unit.role, ..image });
+                    this.decoded.source = source;
+                    return Ok(());
                 }
                 let is_small = packed.codec == Codec::Zstd && packed.size <= SMALL_IMAGE_BYTES;
                 if header.kind == Kind::Cubin && !needs_all && !is_small {
@@ -51,9 +73,32 @@ impl Reader<'_> {
                     }
                 }
                 let bytes = this.decoder.whole(packed)?;
-                this.cuda_image(header, &bytes, outer.inside(&bytes))
+                this.cuda_image(header, &bytes, outer.inside(&bytes))?;
+                if let (Some(key), [image]) = (key, &this.decoded.images[..])
+                    && image.kernels.is_none()
+                {
+                    lock(this.twins).insert(key, (image.clone(), this.decoded.source.clone()));
+                }
+                Ok(())
             }),
         }
+    }
+
+    /// `None` for an image that is not worth looking for among the [`Twins`].
+    fn twin_key(&self, header: &Image, packed: Packed<'_>) -> Option<TwinKey> {
+        let is_plain = self.options.sink.is_none()
+            && header.kind == Kind::Cubin
+            && !header.unlinked
+            && self.decoded.source == Source::Untold;
+        (is_plain && self.needs_every_byte() && packed.size <= LARGEST_TWIN).then(|| {
+            (
+                header.target,
+                packed.codec as u8,
+                packed.size,
+                self.seeks_source,
+                packed.stream.into(),
+            )
+        })
     }
 
     fn cuda_image(&mut self, header: Image, bytes: &[u8], outer: Context<'_>) -> Parsed<()> {

@@ -9,6 +9,7 @@ mod payload;
 
 use foldhash::HashSet;
 
+pub(super) use self::cuda::Twins;
 use super::ScanOptions;
 use super::containers::{Located, MOST_PROBLEMS, admit_images};
 use super::names::NameTable;
@@ -77,6 +78,7 @@ pub(super) struct Reader<'a> {
     decoder: Decoder<'a>,
     options: &'a ScanOptions,
     names: &'a NameTable,
+    twins: &'a Twins,
     unit: &'a Located<'a>,
     format: Format,
     /// All the images of a unit have one source, so only one part is searched for it.
@@ -89,6 +91,7 @@ impl<'a> Reader<'a> {
         decoder: Decoder<'a>,
         options: &'a ScanOptions,
         names: &'a NameTable,
+        twins: &'a Twins,
         unit: &'a Located<'a>,
         format: Format,
     ) -> Self {
@@ -96,6 +99,7 @@ impl<'a> Reader<'a> {
             decoder,
             options,
             names,
+            twins,
             unit,
             format,
             seeks_source: false,
