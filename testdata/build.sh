@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 export FATSCOPE_TOOLS
 FATSCOPE_TOOLS=$(realpath -m "${FATSCOPE_TOOLS:-$HOME/.cache/fatscope-tools}")
 
-known=(cuda hip llvm gcc resources sycl adaptivecpp loaded launches sidecars projects imports)
+known=(cuda hip llvm gcc resources sycl adaptivecpp loaded launches linking sidecars projects imports)
 (($#)) || set -- "${known[@]}"
 for name; do
     if [[ " ${known[*]} " != *" $name "* ]]; then

@@ -40,6 +40,9 @@ pub struct Image {
     /// The CUDA toolkit that built a cubin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) toolkit: Option<Version>,
+    /// The major release of the CUDA runtime that its binary is linked with, if newer than its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) newer_runtime: Option<u16>,
     /// The version of the compressed offload bundle (CCOB) around it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) bundle_version: Option<u16>,
@@ -96,6 +99,7 @@ impl Image {
             codec: None,
             version: None,
             toolkit: None,
+            newer_runtime: None,
             bundle_version: None,
             unlinked: false,
             device_functions: false,

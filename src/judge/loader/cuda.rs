@@ -46,5 +46,8 @@ pub(super) fn floor(image: &Image) -> Option<(Driver, Demand)> {
         _ => return None,
     };
     let codec = (image.codec == Some(Codec::Zstd)).then_some((Driver::FOR_ZSTD, Demand::Zstd));
-    format.max(codec)
+    let runtime = image.newer_runtime.and_then(|major| {
+        Some((Driver::for_toolkit(Version::new(major, 0))?, Demand::Runtime(major)))
+    });
+    format.max(codec).max(runtime)
 }

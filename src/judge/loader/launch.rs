@@ -82,6 +82,8 @@ pub(crate) enum Demand {
     Ptx(Version),
     TileIr(Version),
     Toolkit(Version),
+    /// The major release of the CUDA runtime that loads it.
+    Runtime(u16),
     Zstd,
     CodeObject(Version),
     CompressedBundle(u16),

@@ -103,8 +103,9 @@ fn read_host<'a>(
         },
     );
     let registering = Progress::time(&options.progress.host_time, || {
-        asks_host.then(|| host_kernels::registering(&host)).flatten()
+        if asks_host { host_kernels::registering(&host) } else { Ok(None) }
     });
+    let registering = registering.map_err(|problem| layout.problems.push(problem)).ok().flatten();
     let linked =
         startup.as_ref().filter(|_| !host.is_object()).map(|it| (it, registering.as_ref()));
     let choice =

@@ -133,7 +133,7 @@ impl Choice<'_> {
     /// Whether host code registers its kernels by calls that we have found. A device link's are
     /// registered by its copies.
     fn is_registered(self, unit: &Located<'_>) -> bool {
-        matches!(self.linked, Some((startup, Some((runtime, Ok(_)))))
+        matches!(self.linked, Some((startup, Some((runtime, _))))
             if unit.role == Role::Main && unit.runtime == Some(*runtime) && !startup.is_device_link(unit))
     }
 
@@ -144,7 +144,7 @@ impl Choice<'_> {
         decoded: &[Vec<Decoded>],
         names: &NameTable,
     ) -> bool {
-        let Some((_, Some((_, Ok(registrations))))) = self.linked else { return false };
+        let Some((_, Some((_, registrations)))) = self.linked else { return false };
         let mut seen: HashMap<KernelId, isize> = HashMap::default();
         for (unit, parts) in units.iter().zip(decoded) {
             if self.is_registered(unit) || unit.role == Role::Relocatable {

@@ -5,21 +5,27 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::locate::HostFacts;
-use crate::bytes::{Parsed, Unreadable, to_text};
+use crate::bytes::{Parsed, to_text};
+use crate::demangle::demangle;
 use crate::inventory::{Binary, HostKernels, Image, KernelId, Kernels, Kind, Role, Runtime};
+use crate::limits::Limits;
 use crate::read::host::registration::Registrations;
 use crate::read::host::{Host, gcc_regions, literals, offload_entries, records};
 use crate::read::image::NameAllowance;
 
-/// A runtime, and the calls that register kernels with it or why they could not be found.
-pub(super) type Registering<'a> = (Runtime, Result<Registrations<'a>, String>);
+/// A runtime, and the calls that register kernels with it.
+pub(super) type Registering<'a> = (Runtime, Registrations<'a>);
 
 /// `None` for a file that registers nothing, or lists its kernels in a table instead.
-pub(super) fn registering<'a>(host: &Host<'a>) -> Option<Registering<'a>> {
+pub(super) fn registering<'a>(host: &Host<'a>) -> Parsed<Option<Registering<'a>>> {
     let sections = [(Runtime::Cuda, records::CUDA_SECTION), (Runtime::Hip, records::HIP_SECTION)];
-    let (runtime, _) = sections.into_iter().find(|(_, name)| host.has_section(name))?;
-    let listed = offload_entries::kernels(host).ok()?;
-    listed.iter().all(|&(it, _)| it != runtime).then(|| (runtime, Registrations::find(host)))
+    let found = sections.into_iter().find(|(_, name)| host.has_section(name));
+    let Some((runtime, _)) = found.filter(|_| host.has_plain_pointers()) else { return Ok(None) };
+    let listed = offload_entries::kernels(host).unwrap_or_default();
+    if listed.iter().any(|&(other, _)| other == runtime) {
+        return Ok(None);
+    }
+    Ok(Some((runtime, Registrations::find(host)?)))
 }
 
 pub(super) fn read(
@@ -43,6 +49,12 @@ pub(super) fn read(
     }
     let ids: HashMap<&[u8], KernelId> =
         binary.names().iter().map(String::as_bytes).zip(0..).collect();
+    // A unit whose names cannot be known may hold any of them. LTO-IR beside other code is the same.
+    let is_opaque = |it: &Image| it.kernels == Kernels::Unknown && it.role != Role::Embedded;
+    let may_hide = binary.units.iter().any(|unit| {
+        let is_readable = unit.images.iter().any(|it| matches!(it.kernels, Kernels::Known(_)));
+        unit.images.iter().any(|it| is_opaque(it) && !(it.kind == Kind::LtoIr && is_readable))
+    });
 
     let mut asked =
         offload_entries::kernels(host).map_err(|error| error.within("offload entries"))?;
@@ -59,23 +71,24 @@ pub(super) fn read(
         // A split library's kernels are in other files, so any C++ name may be one.
         let is_kernel =
             |name: &[u8]| ids.contains_key(name) || (facts.is_split && name.starts_with(b"_Z"));
-        let registrations = match registrations {
-            Ok(registrations) => registrations,
-            Err(reason) if host.processor().is_some() => return Err(reason.clone().into()),
-            Err(reason) => return Ok(HostKernels::Unchecked(reason.clone())),
-        };
         let names = registrations.kernels(&is_kernel);
         let units = binary.units.iter().filter(|unit| unit.runtime == runtime);
         let has_kernels = units
             .flat_map(|unit| &unit.images)
             .any(|image| image.role == Role::Main && !image.kernels.known().is_empty());
         // An object's relocations leave no doubt: a device link's registers nothing itself.
-        if names.is_empty() && has_kernels && !host.is_object() {
-            let reason = "no call that registers a kernel was recognised";
-            return match registrations.has_registrar() {
-                true => Err(Unreadable::because(reason)),
-                false => Ok(HostKernels::Unchecked(reason.to_owned())),
-            };
+        if names.is_empty() && has_kernels && !(host.is_object() && host.processor().is_some()) {
+            // Whatever the calls are, each passes a string, so only a string can name a lost kernel.
+            let is_stray = |name: &[u8]| !ids.contains_key(name) && names_function(name);
+            if let Some(stray) = strings(host, facts).find(|name| is_stray(name) && !may_hide) {
+                let stray = to_text(stray);
+                return Err(format!(
+                    "cannot tell whether it registers {stray}, which no image holds"
+                )
+                .into());
+            }
+            let held = (0..binary.names().len() as KernelId).collect();
+            return Ok(HostKernels::Read { runtime, held, orphans: Vec::new() });
         }
         asked.extend(names.into_iter().map(|name| (runtime, name)));
     }
@@ -93,12 +106,6 @@ pub(super) fn read(
     }
     asked.sort_unstable_by_key(|&(runtime, name)| (name, runtime));
     asked.dedup_by_key(|&mut (_, name)| name);
-    // A unit whose names cannot be known may hold any of them. LTO-IR beside other code is the same.
-    let is_opaque = |it: &Image| it.kernels == Kernels::Unknown && it.role != Role::Embedded;
-    let may_hide = binary.units.iter().any(|unit| {
-        let is_readable = unit.images.iter().any(|it| matches!(it.kernels, Kernels::Known(_)));
-        unit.images.iter().any(|it| is_opaque(it) && !(it.kind == Kind::LtoIr && is_readable))
-    });
     asked.retain(|_| !may_hide);
     let orphans = asked.iter().map(|(_, name)| to_text(name).into_owned()).collect();
     let runtime = asked.first().map(|&(runtime, _)| runtime).or(first);
@@ -122,12 +129,23 @@ fn named_in_data(
     if open.is_empty() {
         return Vec::new();
     }
-    let literals = host.sections.iter().filter(|it| it.holds_literals()).take(16);
-    let literals: Vec<_> = literals.map(|it| it.bytes.as_ptr_range()).collect();
-    let data =
-        facts.plain_data.iter().filter(|it| literals.iter().any(|all| all.contains(&it.as_ptr())));
-    let strings = data.flat_map(|data| data.split(|&byte| byte == 0)).filter(|it| !it.is_empty());
-    strings.filter_map(|string| open.remove(string)).collect()
+    strings(host, facts).filter_map(|string| open.remove(string)).collect()
+}
+
+/// The host's own string literals.
+fn strings<'a>(host: &Host<'_>, facts: &HostFacts<'a>) -> impl Iterator<Item = &'a [u8]> {
+    const MOST_SECTIONS: usize = 16;
+    let sections = host.sections.iter().filter(|it| it.holds_literals()).take(MOST_SECTIONS);
+    let sections: Vec<_> = sections.map(|section| section.bytes.as_ptr_range()).collect();
+    let is_literal = move |data: &&&[u8]| sections.iter().any(|it| it.contains(&data.as_ptr()));
+    let strings =
+        facts.plain_data.iter().filter(is_literal).flat_map(|it| it.split(|&byte| byte == 0));
+    strings.filter(|string| !string.is_empty())
+}
+
+fn names_function(string: &[u8]) -> bool {
+    let name = str::from_utf8(string).ok().filter(|name| name.starts_with("_Z"));
+    name.is_some_and(|name| demangle(name, Limits::default().demangle_depth).ends_with(')'))
 }
 
 /// libgomp pairs the host's regions with an image's by their places, so their numbers must agree.

@@ -18,17 +18,23 @@ pub(super) fn resolve(found: &mut Found) {
     let index = Index::new(found);
     let needed: Vec<_> = (0..found.files.len()).map(|file| index.needed_by(file)).collect();
     let loaded: HashSet<_> = needed.iter().flatten().collect();
+    let project =
+        |file: usize| found.inventory.artifacts[found.files[file].artifact?.0].project.as_ref();
     let (mut preempted, mut seen) = (HashMap::default(), HashSet::default());
     for root in (0..needed.len()).filter(|root| !loaded.contains(root)) {
         let mut process = search_order(root, &needed);
         process.retain(|file| contested.contains_key(file));
-        if process.len() < 2 || !seen.insert(process.clone()) {
+        if process.len() < 2
+            || !seen.insert((process.clone(), project(root), found.files[root].links.is_program))
+        {
             continue;
         }
         let mut definers = HashMap::default();
         for file in process {
             let definer = |symbol| Some(&found.files[*definers.get(&symbol)?]);
-            if let Some(first) = taken_from(&found.files[file], definer) {
+            // Another project's library may be in the process already, and bound to its own symbols.
+            let is_bound_now = found.files[root].links.is_program || project(file) == project(root);
+            if let Some(first) = taken_from(&found.files[file], definer).filter(|_| is_bound_now) {
                 preempted.entry(file).or_insert(first);
             }
             contested[&file].iter().for_each(|&symbol| _ = definers.entry(symbol).or_insert(file));

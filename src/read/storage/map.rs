@@ -51,3 +51,34 @@ pub(crate) fn unmap_file(map: Mmap) {
     }
     drop(map);
 }
+
+/// How part of a mapped file will be read.
+#[derive(Clone, Copy)]
+pub(crate) enum Access {
+    /// A page here and there, so the system should not read around each.
+    Scattered,
+    /// All of it, so the system may start on that.
+    Soon,
+}
+
+#[allow(unsafe_code)]
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub(crate) fn advise(bytes: &[u8], access: Access) {
+    #[cfg(target_os = "linux")]
+    {
+        // Linux reads no more for one request than the disk's read-ahead, which is at least this.
+        const PIECE_BYTES: usize = 128 << 10;
+        let (advice, piece) = match access {
+            Access::Scattered => (libc::MADV_RANDOM, usize::MAX),
+            Access::Soon => (libc::MADV_WILLNEED, PIECE_BYTES),
+        };
+        for piece in bytes.chunks(piece) {
+            // SAFETY: neither advice changes a byte, and the page that a slice starts in is mapped.
+            unsafe {
+                let before = piece.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+                let start = piece.as_ptr().wrapping_sub(before);
+                libc::madvise(start.cast_mut().cast(), before + piece.len(), advice);
+            }
+        }
+    }
+}

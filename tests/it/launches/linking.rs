@@ -1,6 +1,6 @@
 //! Faults of the host's link, and of the tools that follow it.
 
-use crate::support::{Project, json, run};
+use crate::support::{Project, json, run, testdata};
 
 /// The kinds of the errors.
 fn kinds(report: &serde_json::Value) -> Vec<&str> {
@@ -82,4 +82,18 @@ fn on_aarch64_a_variable_is_used_if_it_is_passed() {
     let (_, inventory) = json(&["list", "--kernels", "linking/aarch64-variables.so"]);
     let used = &inventory["binaries"][0]["units"][0]["host"]["used_variables"];
     assert_eq!(*used, serde_json::json!(["copied"]));
+}
+
+#[test]
+fn code_that_cannot_be_followed_passes_only_if_it_names_no_lost_kernel() {
+    const POWER: u8 = 21;
+    for (file, status) in [("cuda/healthy.so", 0), ("cuda/kernel-without-image.so", 2)] {
+        let mut bytes = std::fs::read(testdata(file)).unwrap();
+        bytes[18] = POWER;
+        assert_eq!(
+            Project::new().write("lib.so", bytes).run("check lib.so").status,
+            status,
+            "{file}"
+        );
+    }
 }

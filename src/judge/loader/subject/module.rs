@@ -243,7 +243,7 @@ fn collect<'a>(
             let copies = links.copies(index);
             let all_images = || unit.images.iter().chain(copies.iter().flat_map(|it| &it.images));
             let Some(first) = all_images().find(|image| counts(image)) else { continue };
-            if unit.linked_into.is_some() {
+            if unit.linked_into.is_some() || unit.host.is_never_linked {
                 continue;
             }
             let standing = if first.role == Role::Embedded {

@@ -9,12 +9,12 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use object::Object;
 use rayon::prelude::*;
 
 use super::code::{CHUNK_BYTES, Call, aarch64, occurrences};
 use super::literals::Names;
 use super::{Host, Section};
+use crate::bytes::{Parsed, Unreadable};
 use crate::inventory::Processor;
 use crate::read::image::cubin;
 use crate::search::Literals;
@@ -41,12 +41,11 @@ pub(crate) struct Registrations<'a> {
 }
 
 impl<'a> Registrations<'a> {
-    /// Fails with the reason why they cannot be found.
-    pub(crate) fn find(host: &Host<'a>) -> Result<Self, String> {
+    /// There are none in the code of other processors.
+    pub(crate) fn find(host: &Host<'a>) -> Parsed<Self> {
         let names = Names::new(host);
         let (calls, registrars) = if host.processor().is_none() {
-            let other = host.file.architecture();
-            return Err(format!("its host architecture ({other:?}) is not supported"));
+            Default::default()
         } else if host.is_object() {
             let kernels = relocations::registered_kernels(host, &names).into_iter();
             (kernels.map(|name| (Some(0), name)).collect(), vec![0])
@@ -57,14 +56,9 @@ impl<'a> Registrations<'a> {
             (calls.collect(), host.slots_importing(&REGISTRARS))
         };
         match names.is_exhausted() {
-            true => Err("its code refers to implausibly many names".to_owned()),
+            true => Err(Unreadable::because("its code refers to implausibly many names")),
             false => Ok(Self { calls, registrars }),
         }
-    }
-
-    /// Whether the file is known to call a registrar.
-    pub(crate) fn has_registrar(&self) -> bool {
-        !self.registrars.is_empty()
     }
 
     /// The name of each kernel, as often as it is registered. `is_kernel` knows the images' names.
