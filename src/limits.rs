@@ -24,6 +24,8 @@ pub struct Limits {
     pub name_length: u64,
     /// Nesting in a mangled name; a deeper one is shown mangled.
     pub demangle_depth: u64,
+    /// Bytes in one file that the program downloads.
+    pub(crate) download_bytes: u64,
 }
 
 impl Limits {
@@ -36,7 +38,7 @@ impl Limits {
     }
 
     /// Every limit under the name that `--limit` knows it by.
-    pub(crate) fn by_name(&mut self) -> [(&'static str, &mut u64); 10] {
+    pub(crate) fn by_name(&mut self) -> [(&'static str, &mut u64); 11] {
         [
             ("nesting", &mut self.nesting),
             ("expanded-bytes", &mut self.expanded_bytes),
@@ -48,6 +50,7 @@ impl Limits {
             ("names", &mut self.names),
             ("name-length", &mut self.name_length),
             ("demangle-depth", &mut self.demangle_depth),
+            ("download-bytes", &mut self.download_bytes),
         ]
     }
 }
@@ -65,6 +68,7 @@ impl Default for Limits {
             names: 2_000_000,
             name_length: 256 << 10,
             demangle_depth: 256,
+            download_bytes: 16 << 30,
         }
     }
 }

@@ -100,7 +100,7 @@ pub(super) fn limit(text: &str) -> Result<LimitSetting, String> {
 }
 
 /// A whole number, with K, M, G or T for a power of 1024.
-fn quantity(text: &str) -> Option<u64> {
+pub(super) fn quantity(text: &str) -> Option<u64> {
     let digits = text.trim_end_matches(char::is_alphabetic);
     let shift = match text[digits.len()..].to_ascii_uppercase().as_str() {
         "" | "B" => 0,

@@ -31,7 +31,7 @@ pub(crate) fn saved_inventory(
 }
 
 /// Leaves out what a scan with these exclusions would have skipped.
-fn without(mut inventory: Inventory, exclude: &[Pattern]) -> Inventory {
+pub(crate) fn without(mut inventory: Inventory, exclude: &[Pattern]) -> Inventory {
     let is_excluded = |path: &[String]| exclude.iter().any(|glob| glob.matches_path(path));
     let mut kept = 0..;
     let place = |binary: &Binary| if is_excluded(&binary.path) { None } else { kept.next() };

@@ -7,7 +7,7 @@ use super::Judgement;
 use super::wording::{UNREADABLE, unreadable};
 use crate::judge::check::Level;
 use crate::report::terminal::located;
-use crate::report::text::{joined, plain};
+use crate::report::text::{joined, line_guard, plain};
 
 pub(super) fn write(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()> {
     let report = judgement.report;
@@ -28,6 +28,10 @@ pub(super) fn write(out: &mut dyn Write, judgement: &Judgement) -> io::Result<()
     }
     for note in &report.notes {
         annotate(out, Level::Note, "note", "", [located(note)])?;
+    }
+    // `diff --published` names the earlier releases there.
+    for line in report.preamble.iter().filter(|_| judgement.old.is_some()) {
+        writeln!(out, "{}{}", line_guard(line), plain(line))?;
     }
     for path in &report.excluded {
         writeln!(out, "excluded: {}", plain(&path.join("/")))?;
