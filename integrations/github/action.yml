@@ -19,6 +19,13 @@ inputs:
     description: A folder whose compile_commands.json or CMakeCache.txt gives the targets
   args:
     description: More arguments for `fatscope check`, one per line
+  published:
+    description: Whether to compare each wheel with the release before it on the package index too
+    default: "false"
+  diff-args:
+    description: More arguments for `fatscope diff --published`, one per line
+  index-url:
+    description: The package indexes, one per line, if not those that pip or uv is set up for
   sarif:
     description: Also write a SARIF report to this file
   summary:
@@ -56,6 +63,9 @@ runs:
         INPUT_POLICY: ${{ inputs.policy }}
         INPUT_BUILD_DIR: ${{ inputs.build-dir }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_PUBLISHED: ${{ inputs.published }}
+        INPUT_DIFF_ARGS: ${{ inputs.diff-args }}
+        INPUT_INDEX_URL: ${{ inputs.index-url }}
         INPUT_SARIF: ${{ inputs.sarif }}
         INPUT_SUMMARY: ${{ inputs.summary }}
         INPUT_COMMENT: ${{ inputs.comment }}

@@ -67,6 +67,13 @@ is_given() {
     [[ $2 != none ]]
 }
 
+add_shared_options() {
+    if is_given gpus "${INPUT_GPUS-none}"; then add_option_per_line --gpu= "$INPUT_GPUS"; fi
+    add_option_per_line --driver= "${INPUT_DRIVERS:-}"
+    add_option --policy= "${INPUT_POLICY:-}"
+    add_option_per_line --index-url= "${INPUT_INDEX_URL:-}"
+}
+
 need_boolean() {
     [[ $2 == true || $2 == false ]] || refuse "the input $1 must be true or false"
 }
@@ -87,6 +94,7 @@ judge() {
 }
 
 need_boolean summary "${INPUT_SUMMARY:-true}"
+need_boolean published "${INPUT_PUBLISHED:-false}"
 need_boolean comment "${INPUT_COMMENT:-false}"
 
 paths=$(lines "${INPUT_PATHS:-}")
@@ -97,10 +105,8 @@ while IFS= read -r path; do
 done <<<"$paths"
 
 arguments=(check)
+add_shared_options
 if is_given expect "${INPUT_EXPECT-none}"; then add_option --expect= "$INPUT_EXPECT"; fi
-if is_given gpus "${INPUT_GPUS-none}"; then add_option_per_line --gpu= "$INPUT_GPUS"; fi
-add_option_per_line --driver= "${INPUT_DRIVERS:-}"
-add_option --policy= "${INPUT_POLICY:-}"
 add_option --build-dir= "${INPUT_BUILD_DIR:-}"
 add_option --report=sarif= "${INPUT_SARIF:-}"
 add_option_per_line '' "${INPUT_ARGS:-}"
@@ -116,4 +122,10 @@ if ! command -v "$program" >/dev/null; then
 fi
 
 judge
+if [[ ${INPUT_PUBLISHED:-false} == true ]]; then
+    arguments=(diff --published)
+    add_shared_options
+    add_option_per_line '' "${INPUT_DIFF_ARGS:-}"
+    judge
+fi
 exit "$worst"

@@ -6,6 +6,7 @@ use tempfile::TempDir;
 
 use super::{Outcome, integration};
 use crate::index::server::{Server, isolate, reply};
+use crate::index::simple::{Form, index, wheel};
 use crate::support::testdata;
 
 /// A runner's workspace, with a healthy and a broken library under `my dist/`.
@@ -161,6 +162,26 @@ fn a_large_file_has_no_line_for_upload_sarif_to_hash() {
     let file = fs::File::options().write(true).open(job.0.path().join("my dist/odd.so"));
     file.unwrap().set_len(17 << 20).unwrap();
     assert_eq!(place(), json!({"artifactLocation": {"uri": "my%20dist/odd.so"}}));
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn a_build_that_passes_the_check_can_fail_against_the_published_release() {
+    let (job, new) = (Job::new(), wheel("x-2.0", "cuda/ptx-compute_90.so"));
+    let index = index(Form::Json, vec![wheel("x-1.0", "cuda/healthy.so")]);
+    fs::write(job.0.path().join(&new.name), new.bytes).unwrap();
+    let run = |published| {
+        job.run(&[("paths", "**/*.whl"), ("published", published), ("index-url", &index.simple())])
+    };
+    run("false").passes_with("pass:");
+    assert!(index.requests().is_empty());
+    run("true").fails_with("::error title=fatscope lost-").fails_with("with x-1.0-");
+    assert_eq!(job.file("output"), "verdict=fail\n");
+    assert!(
+        ["## fatscope: pass", "## fatscope: fail"]
+            .iter()
+            .all(|it| job.file("summary").contains(it))
+    );
 }
 
 /// GitHub's API for pull request 7, whose first page of comments is a stranger's copies of ours.
