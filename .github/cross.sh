@@ -29,14 +29,13 @@ if [[ ! -d $(rustc --print target-libdir --target "$target") ]]; then
     fi
 fi
 
-# Linked statically, as the release is.
-tests=(env RUSTFLAGS='-C target-feature=+crt-static'
-    cargo test --locked --release --no-fail-fast --target "$target" "${standard_library[@]}")
+tests=(cargo test --locked --release --no-fail-fast --target "$target" "${standard_library[@]}")
 
 case $target in
 aarch64-unknown-linux-gnu)
-    export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+    export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
     RUNNER=qemu-aarch64 .github/package.sh "$target" "${standard_library[@]}"
+    export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 
     # These start a program that is not there, and qemu-user's vfork cannot report that.
     skips=(--skip={amd,intel}_gpus_come_from --skip=an_nvidia_gpu_without_its_driver)

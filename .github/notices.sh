@@ -11,9 +11,9 @@ cargo install --quiet --locked --debug --root "$tools" cargo-bundle-licenses@5.0
 crates=LICENSE-THIRD-PARTY-CRATES.yml
 RUST_LOG=error "$tools/bin/cargo-bundle-licenses" --format yaml --prefer MIT,Apache-2.0 --output $crates
 
-# The first two are made up for below, and r-efi is linked only for UEFI.
+# All but r-efi, which is linked only for UEFI, are made up for below.
 awk '/^- package_name:/ { crate = $3 }
-    /text: NOT FOUND/ && crate !~ /^(backhand|encoding_rs|r-efi)$/ {
+    /text: NOT FOUND/ && crate !~ /^(backhand|encoding_rs|pep440_rs|ring|r-efi)$/ {
         print "error: no licence text was found for " crate; failed = 1 }
     END { exit failed }' $crates >&2
 
@@ -37,12 +37,15 @@ notice() {
 {
     notice "backhand, under the Apache License 2.0" LICENSE-APACHE
     notice "WHATWG's data in encoding_rs" "$(folder_of_crate encoding_rs)/LICENSE-WHATWG"
+    notice "pep440_rs" "$(folder_of_crate pep440_rs)/License-BSD"
+    notice "ring" "$(folder_of_crate ring)"/LICENSE*
     # A crate's own licence does not cover the C code that it carries.
     notice "Zstandard" "$(folder_of_crate zstd-sys)/zstd/LICENSE"
     notice "liblzma, from XZ Utils" "$(folder_of_crate liblzma-sys)"/xz/COPYING{,.0BSD}
-    if [[ $target == *-linux-gnu ]]; then
-        # Where Debian and Ubuntu keep them.
-        notice "The GNU C Library, from $(dpkg-query -Wf '${Package} ${Version}' libc-bin)" \
-            /usr/share/doc/libc6/copyright /usr/share/common-licenses/LGPL-2.1
+    if [[ $target == *-linux-* ]]; then
+        zig=$(python -c 'import ziglang; print(ziglang.__path__[0])')
+        notice "Zig's run-time routines" "$zig/LICENSE"
+        notice "LLVM's libunwind" "$zig/lib/libunwind/LICENSE.TXT"
+        [[ $target != *-musl ]] || notice "musl" "$zig/lib/libc/musl/COPYRIGHT"
     fi
 } >LICENSE-THIRD-PARTY.txt

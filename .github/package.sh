@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds one platform's wheel and archive into dist/, and tries the program. It needs Rust, and
-# Python with maturin and wheel. On another platform than the target, RUNNER names an emulator.
+# Python with maturin, and for Linux ziglang. On another platform than the target, RUNNER names an
+# emulator.
 #
 # usage: .github/package.sh RUST_TARGET [MATURIN_OPTION...]
 set -euo pipefail
@@ -16,10 +17,12 @@ build=(maturin build --release --target "$target" --out dist "$@")
 file=fatscope
 format=tar.gz
 case $target in
-*-linux-*)
-    # Static, so that it runs on any distribution, whatever its C library.
-    export RUSTFLAGS='-C target-feature=+crt-static'
-    build+=(--compatibility manylinux2014)
+*-linux-gnu)
+    # A static glibc can crash when it looks a name up. Zig links to the interface of glibc 2.17.
+    build+=(--zig --compatibility manylinux2014)
+    ;;
+*-linux-musl)
+    build+=(--zig --compatibility musllinux_1_2)
     ;;
 *-windows-*)
     export RUSTFLAGS='-C target-feature=+crt-static'
@@ -28,11 +31,6 @@ case $target in
     ;;
 esac
 "${build[@]}"
-if [[ $target == *-linux-* ]]; then
-    # maturin gives a musl tag only to a build against musl.
-    python -m wheel tags --remove --platform-tag "+musllinux_1_1_${target%%-*}" \
-        dist/*"manylinux2014_${target%%-*}"*.whl
-fi
 program=${CARGO_TARGET_DIR:-target}/$target/release/$file
 fatscope() { ${RUNNER:+"$RUNNER"} "$program" "$@"; }
 
@@ -46,6 +44,15 @@ fatscope check testdata/sycl/twice-in-library --expect spir64,sm_80,gfx90a || st
 }
 # It must find the files beside a library, however the system spells their paths.
 fatscope check testdata/hip/kpack/zstd --gpu gfx90a,gfx1100 --strict
+# It must look a name up, and download from there.
+python - ${RUNNER:+"$RUNNER"} "$program" <<'END'
+import http.server, os, subprocess, sys, threading
+server = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+url = f"http://localhost:{server.server_port}/testdata/cuda/healthy.so"
+settings = {"no_proxy": "localhost", "PIP_CONFIG_FILE": os.devnull}
+subprocess.run([*sys.argv[1:], "check", "--verify", url], env=os.environ | settings, check=True)
+END
 
 version=$(fatscope --version)
 name=fatscope-${version##* }-$target
