@@ -10,14 +10,16 @@ use super::judging::{Check, Diff};
 use super::list::List;
 
 const AFTER_HELP: &str = "\
-PATH is a binary, a package or a directory; - is standard input.
+PATH is a binary, a package, a directory, pypi:NAME or a URL; - is standard input.
 
 Examples:
   fatscope doctor                            will my environment run on this machine?
+  fatscope find torch --gpu P100             which release runs there?
   fatscope dist/x.whl                        what is in it
   fatscope check dist/x.whl                  is the build consistent with itself?
   fatscope check build --expect '80;90'      did I get what I asked the compiler for?
   fatscope check x.so --gpu A100,MI300X      will it run where I promised?
+  fatscope diff --published dist             did it lose what the last release had?
   fatscope --list --type=o --input=x.o       as clang-offload-bundler; also --unbundle
 
 Exit status: 0 passed, 1 at least one error finding, 2 could not judge.";
@@ -46,6 +48,8 @@ pub(super) enum Command {
     Check(Check),
     /// Say which installed packages will not run on this machine's GPUs, and why
     Doctor(super::doctor::Doctor),
+    /// Name the newest published release of a Python package that runs on a GPU
+    Find(super::find::Find),
     /// Fail if a new build lost a GPU or a kernel that the old one had
     Diff(Diff),
     /// Print a commented policy that this build passes

@@ -58,9 +58,10 @@ pub(super) fn run(doctor: &Doctor) -> Outcome {
     let diagnosis = diagnose_installed(&inventory, &environment, machine);
     scanner.finished("judge");
 
+    let shown = |input: &String| super::remote::without_secrets(input.as_ref());
     let page = diagnosis::Page {
         diagnosis: &diagnosis,
-        inputs: &environment.checked,
+        inputs: &Vec::from_iter(environment.checked.iter().map(shown)),
         demangler: scanner.demangler(),
     };
     console::print(|out| page.write(doctor.format, out, console::stdout_look(doctor.all)))?;

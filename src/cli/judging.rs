@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use clap::{Args, ValueHint};
 
 use super::output::{FINDINGS, Output, abandon, mention, prepare, publish};
+use super::remote::{self, as_remote};
 use super::scanner::{Reading, Scanner};
-use super::{Outcome, Status, machine, policy_file, values};
+use super::{Outcome, Status, machine, policy_file, published, values};
 use crate::inventory::{Depth, Inventory, saved::saved_inventory};
 use crate::judge::check::{Report, Rule};
 use crate::judge::policy::{Flags, Policy};
@@ -39,13 +40,19 @@ pub(super) struct Check {
 
 #[derive(Args)]
 #[command(args_override_self = true)]
+#[command(
+    override_usage = "fatscope diff [OPTIONS] <OLD> <NEW>\n       fatscope diff [OPTIONS] --published <NEW>..."
+)]
 pub(super) struct Diff {
     /// The earlier build, or its saved `list --kernels --format json`
     #[arg(value_hint = ValueHint::AnyPath)]
     pub(super) old: PathBuf,
     /// The later build, or its saved `list --kernels --format json`
-    #[arg(value_hint = ValueHint::AnyPath)]
-    pub(super) new: PathBuf,
+    #[arg(value_hint = ValueHint::AnyPath, required_unless_present = "published")]
+    pub(super) new: Vec<PathBuf>,
+    /// Take only new wheels, and compare each with the release before it on the package index
+    #[arg(long)]
+    pub(super) published: bool,
     /// Also name the kernels that began to spill, or grew most in registers or memory
     #[arg(long)]
     pub(super) resources: bool,
@@ -152,7 +159,8 @@ fn scan_for(check: &Check, policy: &Policy, scanner: &mut Scanner) -> Inventory 
 /// The command that makes the same promise as a check, and accepts its gaps.
 fn init_command(check: &Check, policy: &Policy) -> String {
     let (judging, mut words) = (&check.judging, vec!["fatscope".to_owned(), "init".to_owned()]);
-    let texts = |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|it| it.display().to_string()));
+    let texts =
+        |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|it| remote::without_secrets(it)));
     words.extend(policy.has_file().then(|| "--update".to_owned()));
     words.extend(texts(&check.paths));
     for (flag, values) in [
@@ -179,26 +187,34 @@ fn init_command(check: &Check, policy: &Policy) -> String {
 }
 
 pub(super) fn diff(diff: &Diff) -> Outcome {
-    let sides = [diff.old.clone(), diff.new.clone()];
+    let sides = [std::slice::from_ref(&diff.old), &diff.new].concat();
     prepare(&diff.output, &diff.judging.inputs(&sides))?;
     let policy = policy_file::load(&flags(&diff.judging)?)?;
     let mut scanner = Scanner::new(&diff.reading);
     scanner.options.exclude.extend(policy.exclude());
     scanner.options.dependencies = policy.dependencies();
+    scanner.options.resources = diff.resources;
+    if diff.published {
+        let published::Comparison { report, old, new } =
+            published::compare(&sides, &policy, &mut scanner)?;
+        return Ok(conclude(&diff.output, &diff.judging, scanner, &report, Some(&old), new));
+    }
+    let [later] = &diff.new[..] else {
+        return Err("diff takes one OLD and one NEW, unless --published is given".to_owned());
+    };
     // Both saved sides are opened first, so that a bad one is refused before a long scan.
     let saved_old = saved_inventory(&diff.old, &scanner.options.exclude).transpose()?;
-    let saved_new = saved_inventory(&diff.new, &scanner.options.exclude).transpose()?;
+    let saved_new = saved_inventory(later, &scanner.options.exclude).transpose()?;
     if diff.resources && (saved_old.is_some() || saved_new.is_some()) {
         return Err("--resources needs both builds; a saved inventory has no resources".to_owned());
     }
-    scanner.options.resources = diff.resources;
     scanner.finished("open inventories");
     let old = saved_old.unwrap_or_else(|| scanner.scan(&[&diff.old], Depth::Bodies));
-    let is_stream = !diff.old.is_file() && !diff.old.is_dir();
+    let is_stream = !diff.old.is_file() && !diff.old.is_dir() && as_remote(&diff.old).is_none();
     if is_stream && old.binaries.is_empty() && old.problems.is_empty() {
         return Err("the old side has no device code; a saved inventory must be a file".to_owned());
     }
-    let new = saved_new.unwrap_or_else(|| scanner.scan(&[&diff.new], Depth::Bodies));
+    let new = saved_new.unwrap_or_else(|| scanner.scan(&[later], Depth::Bodies));
     let report = policy.diff(&old, &new);
     Ok(conclude(&diff.output, &diff.judging, scanner, &report, Some(&old), new))
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod doctor;
 mod earlier_report;
 mod extract;
+mod find;
 mod init;
 mod judging;
 mod list;
@@ -12,6 +13,8 @@ mod manual;
 mod neighbours;
 mod output;
 pub(crate) mod policy_file;
+mod published;
+mod remote;
 mod report_file;
 mod scanner;
 mod values;
@@ -76,6 +79,7 @@ fn run(command: Command) -> Outcome {
         Command::List(list) => list::run(&list),
         Command::Check(check) => judging::check(&check),
         Command::Doctor(doctor) => doctor::run(&doctor),
+        Command::Find(find) => find::run(&find),
         Command::Diff(diff) => judging::diff(&diff),
         Command::Init(init) => init::init(&init),
         Command::Extract(extract) => extract::run(&extract),

@@ -12,13 +12,14 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
+use super::remote::{self, Indexes, as_remote};
 use super::values::{self, LimitSetting};
 use crate::console;
 use crate::demangle::Demangler;
 use crate::inventory::{Depth, Inventory};
 use crate::pattern::Pattern;
-use crate::read::package::Root;
-use crate::read::scan::{Progress, ScanOptions, scan};
+use crate::read::package::{Arguments, Root};
+use crate::read::scan::{Progress, ScanOptions, scan_arguments};
 use crate::report::{counted, size};
 
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
@@ -47,6 +48,8 @@ pub(super) struct Reading {
     /// Say on standard error where the time went
     #[arg(long)]
     pub(super) timings: bool,
+    #[command(flatten)]
+    indexes: Indexes,
 }
 
 fn exclusion(glob: &str) -> Result<Pattern, String> {
@@ -66,6 +69,7 @@ pub(super) fn give_up_on(file: Option<String>) -> ! {
 /// Prints `--timings` when dropped.
 pub(super) struct Scanner {
     pub(super) options: ScanOptions,
+    pub(super) indexes: Indexes,
     shows_timings: bool,
     started: Instant,
     /// What ended when, in order.
@@ -87,10 +91,19 @@ impl Scanner {
             setting.apply(&mut options.limits);
         }
         let (started, shows_timings) = (Instant::now(), reading.timings);
-        Self { options, shows_timings, started, phases: Vec::new(), scans: Vec::new() }
+        let indexes = reading.indexes.clone();
+        Self { options, indexes, shows_timings, started, phases: Vec::new(), scans: Vec::new() }
     }
 
     pub(super) fn scan(&mut self, inputs: &[impl AsRef<Path>], depth: Depth) -> Inventory {
+        let dependencies = self.options.dependencies.iter().map(AsRef::as_ref);
+        if inputs.iter().map(AsRef::as_ref).chain(dependencies).any(|it| as_remote(it).is_some()) {
+            return remote::scan(self, inputs, depth);
+        }
+        self.scan_arguments(Arguments::of(inputs), depth)
+    }
+
+    pub(super) fn scan_arguments(&mut self, arguments: Arguments<'_>, depth: Depth) -> Inventory {
         self.options.depth = depth;
         self.options.progress = Arc::default();
         let progress = &self.options.progress;
@@ -102,7 +115,7 @@ impl Scanner {
                 let watcher = std::thread::Builder::new();
                 let _ = watcher.spawn_scoped(scope, move || show_progress(progress, &finished));
             }
-            scan(inputs, &self.options)
+            scan_arguments(arguments, &self.options)
         });
         self.finished("scan");
         inventory
@@ -154,7 +167,7 @@ impl Drop for Scanner {
 }
 
 /// Some CI systems give their jobs a terminal, and record it as the log.
-fn is_watched() -> bool {
+pub(super) fn is_watched() -> bool {
     io::stderr().is_terminal() && std::env::var_os("CI").is_none_or(|value| value.is_empty())
 }
 

@@ -19,3 +19,5 @@ pub(crate) mod build_dir;
 pub(crate) mod policy;
 
 pub(crate) mod doctor;
+
+pub(crate) mod find;

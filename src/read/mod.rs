@@ -19,6 +19,8 @@ pub(crate) mod sizes;
 
 pub(crate) mod scan;
 
+pub(crate) mod index;
+
 pub(crate) mod machine;
 
 pub(crate) mod build_dir;

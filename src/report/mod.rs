@@ -7,6 +7,7 @@ mod html;
 mod json;
 mod list;
 mod names;
+pub(crate) mod releases;
 mod table;
 mod terminal;
 mod text;

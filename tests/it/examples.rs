@@ -8,6 +8,7 @@ use std::process::{Command, Output};
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
+use crate::index::manual;
 use crate::support::{Project, fatscope, packers, testdata};
 
 const FENCE: &str = "```";
@@ -109,6 +110,7 @@ fn shell(project: &Project, line: &str) -> Output {
     let path = [program, testdata("machines/bin/compatibility"), "/usr/bin".into(), "/bin".into()];
     let mut shell = Command::new("sh");
     shell.args(["-c", line]).current_dir(project.path());
+    manual::connect(&mut shell, project.path());
     shell.env_remove("CLICOLOR_FORCE").env("PATH", std::env::join_paths(path).unwrap());
     shell.env("HOME", project.path()).envs([
         ("COLUMNS", "80"),
@@ -125,7 +127,10 @@ fn replayed(project: &Project, block: &str) -> String {
     let mut text = String::new();
     for line in block.lines().filter_map(|line| line.strip_prefix("$ ")) {
         let output = shell(project, &format!("exec 2>&1; {line}"));
-        text += &format!("$ {line}\n{}", String::from_utf8(output.stdout).unwrap());
+        text += &format!(
+            "$ {line}\n{}",
+            manual::as_printed(&String::from_utf8(output.stdout).unwrap())
+        );
         assert_ne!(output.status.code(), Some(2), "{text}");
     }
     text

@@ -11,7 +11,7 @@ mod visible;
 
 use crate::arch::{Driver, Gpu};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Machine {
     /// Each kind once.
     pub(crate) gpus: Vec<Gpu>,

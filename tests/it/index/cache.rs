@@ -39,7 +39,7 @@ fn a_cached_inventory_says_what_the_wheel_says() {
             let [local, cached] =
                 [&*file.name, "pypi:x"].map(|it| user.run(&format!("{command} {it}")));
             assert_eq!(
-                (cached.status, cached.stdout),
+                (cached.status, cached.stdout.replace("pypi:x", &file.name)),
                 (local.status, local.stdout),
                 "{fixture}: {command}"
             );
