@@ -60,7 +60,7 @@ pub(super) fn in_argument(name: &str, bytes: &[u8]) -> Option<Fault> {
         Some(empty())
     } else if let Some(fault) = failed_download(bytes).or_else(|| cut_magic(bytes)) {
         Some(fault)
-    } else if stands_for_binary(bytes) || is_empty_tar(name, bytes) {
+    } else if stands_for_binary(name, bytes) || is_empty_tar(name, bytes) {
         None
     } else if let Some(fault) = in_file(name, bytes) {
         Some(fault)
@@ -82,7 +82,7 @@ pub(super) fn in_file(name: &str, bytes: &[u8]) -> Option<Fault> {
         (!is_mount_point && !identify::ends_in(name, &[&["obj", "exe"]])).then(empty)
     } else if let Some(fault) = failed_download(bytes).or_else(|| error_message(bytes)) {
         Some(fault)
-    } else if stands_for_binary(bytes) {
+    } else if stands_for_binary(name, bytes) {
         None
     } else if let Some(what) = unread_container(name, bytes) {
         Some(Fault::Unsupported(what.into()))
@@ -170,10 +170,10 @@ fn is_about_code(name: &str, head: &[u8]) -> bool {
             .any(|stem| file_name(name).starts_with(stem))
 }
 
-fn stands_for_binary(bytes: &[u8]) -> bool {
-    OTHER_BINARIES.iter().any(|magic| bytes.starts_with(magic))
-        || is_link(bytes)
-        || is_linker_script(head_of(bytes))
+fn stands_for_binary(name: &str, bytes: &[u8]) -> bool {
+    let is_other = OTHER_BINARIES.iter().any(|magic| bytes.starts_with(magic));
+    !identify::named_like_package(name)
+        && (is_other || is_link(bytes) || is_linker_script(head_of(bytes)))
 }
 
 fn is_zeroed(bytes: &[u8]) -> bool {

@@ -67,7 +67,7 @@ fn an_image_may_lie_in_a_folder_beside_other_files() {
 
 #[test]
 fn a_changed_or_missing_blob_is_a_problem() {
-    let layers = [tar(&[("a.so", CODE)])];
+    let layers = [tar(&[("a", CODE)])];
     for files in [oci_layout(&[("amd64", &layers)]), docker_save(&layers)] {
         let is_blob = |name: &str| name.len() > 64;
         for index in (0..files.len()).filter(|&index| is_blob(&files[index].0)) {
