@@ -198,3 +198,13 @@ fn the_files_of_package_import_each_other_in_no_circle() {
     }
     assert!(left.is_empty(), "in or behind a circle: {left:?}");
 }
+
+#[test]
+fn one_thread_reads_gzip_zlib_and_deflate_in_turn() {
+    let (library, bundle) = (fixture(LIBRARY), fixture("hip/ccob-v1-zlib.hipfb"));
+    let package =
+        zip(&[("a.so.gz", &gzip(&library)), ("b.hipfb", &bundle), ("c.so", &library)], DEFLATE);
+    let (status, inventory) =
+        support::Project::new().write("x.zip", package).json("list x.zip --jobs 1");
+    assert_eq!((status, inventory["binaries"].as_array().unwrap().len()), (0, 3));
+}

@@ -1,18 +1,19 @@
 //! zlib streams, which older compressed offload bundles use.
 
-use flate2::{Decompress, FlushDecompress, Status};
+use flate2::{FlushDecompress, Status};
 
 use super::Resumable;
 use crate::bytes::{Parsed, Unreadable};
+use crate::read::storage::Recycled;
 
 pub(super) struct Stream<'a> {
     input: &'a [u8],
-    state: Decompress,
+    state: Recycled,
 }
 
 impl<'a> Stream<'a> {
     pub(super) fn new(input: &'a [u8]) -> Self {
-        Self { input, state: Decompress::new(true) }
+        Self { input, state: Recycled::new(true) }
     }
 }
 

@@ -5,7 +5,7 @@ use zstd::zstd_safe::{self, DCtx, FrameHeaderStatus, InBuffer, OutBuffer};
 
 use super::fault::{Fault, Result};
 use crate::bytes::leading_zeros;
-use crate::read::storage::{Budget, Share};
+use crate::read::storage::{Budget, Recycled, Share};
 
 const MIB: usize = 1 << 20;
 const BZIP2_STATE: usize = 4 * MIB;
@@ -58,7 +58,7 @@ impl Codec {
 
 /// The state of one frame; a stream may be several frames end to end.
 enum Frame {
-    Flate(flate2::Decompress),
+    Flate(Recycled),
     Xz(xz::Stream),
     Zstd(DCtx<'static>),
     Bzip2(bzip2::Decompress),
@@ -128,9 +128,9 @@ impl<'a> Decoder<'a> {
     fn start_frame(&mut self) -> Result<Frame> {
         let codec = self.codec;
         Ok(match codec {
-            Codec::Deflate => Frame::Flate(flate2::Decompress::new(false)),
-            Codec::Zlib => Frame::Flate(flate2::Decompress::new(true)),
-            Codec::Gzip => Frame::Flate(flate2::Decompress::new_gzip(15)),
+            Codec::Deflate => Frame::Flate(Recycled::new(false)),
+            Codec::Zlib => Frame::Flate(Recycled::new(true)),
+            Codec::Gzip => Frame::Flate(Recycled::gzip()),
             Codec::Bzip2 => {
                 self.reserve(BZIP2_STATE);
                 Frame::Bzip2(bzip2::Decompress::new(false))

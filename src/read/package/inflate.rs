@@ -20,10 +20,10 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 
-use flate2::{Decompress, FlushDecompress, Status};
+use flate2::{FlushDecompress, Status};
 use libdeflater::Decompressor;
 
-use crate::read::storage::{Budget, Bytes, Patchwork, Spool, lock};
+use crate::read::storage::{Budget, Bytes, Patchwork, Recycled, Spool, lock};
 
 const WINDOW: usize = 32 << 10;
 const LARGEST_WHOLE: usize = 16 << 20;
@@ -271,14 +271,14 @@ fn block_start(bytes: &[u8]) -> Option<usize> {
 }
 
 struct Inflater {
-    state: Decompress,
+    state: Recycled,
     position: usize,
     has_ended: bool,
 }
 
 impl Inflater {
     fn at(position: usize) -> Self {
-        Self { state: Decompress::new(false), position, has_ended: false }
+        Self { state: Recycled::new(false), position, has_ended: false }
     }
 
     fn after(history: &[u8], position: usize) -> Option<Self> {

@@ -4,6 +4,7 @@ mod budget;
 mod map;
 mod patchwork;
 mod quota;
+mod recycled;
 mod signals;
 mod spool;
 
@@ -11,6 +12,7 @@ pub(crate) use budget::{Budget, Buffer, Share};
 pub(crate) use map::{Access, advise, map_file, unmap_file};
 pub(crate) use patchwork::Patchwork;
 pub(crate) use quota::{Expansion, Quota};
+pub(crate) use recycled::Recycled;
 pub(crate) use signals::{catch_file_signals, stop_signals};
 pub(crate) use spool::{Bytes, Spool};
 
