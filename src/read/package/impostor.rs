@@ -115,7 +115,9 @@ pub(super) fn in_dangling_link(name: &str) -> Option<Fault> {
 
 /// UPX hides all that a file holds. Systems have such programs, but seldom such libraries.
 pub(super) fn in_packed_program(name: &str, is_argument: bool, bytes: &[u8]) -> Option<Fault> {
-    let is_packed = memchr::memmem::find(&bytes[..bytes.len().min(1024)], b"UPX!").is_some();
+    // Its mark is in the headers of a PE file, and in the last 36 bytes of an ELF file.
+    let ends = [&bytes[..bytes.len().min(1024)], &bytes[bytes.len().saturating_sub(36)..]];
+    let is_packed = ends.iter().any(|end| memchr::memmem::find(end, b"UPX!").is_some());
     let fault = || Fault::Unsupported("a binary packed by UPX".into());
     (is_packed && (is_argument || identify::named_only_like_code(name))).then(fault)
 }

@@ -79,7 +79,6 @@ fn a_program_whose_contents_cannot_be_read_is_a_problem() {
     let nsis = |flags| [&windows[..], &[flags, 0, 0, 0], b"\xef\xbe\xad\xdeNullsoftInst"].concat();
     assert!(problem(&nsis(0), "setup.exe").contains("NSIS installer is not supported"));
     assert_eq!(Project::new().write("uninstall.exe", nsis(1)).run("list uninstall.exe").status, 0);
-    let mut packed = fixture("cuda/host-only.so");
-    packed[12..16].copy_from_slice(b"UPX!");
+    let packed = [&fixture("cuda/host-only.so")[..], b"UPX!", &[0; 32]].concat();
     assert!(problem(&packed, "libk.so").contains("packed by UPX"));
 }
