@@ -43,6 +43,8 @@ def amd(code_object: Path) -> Iterator[Usage]:
     notes = output("llvm-readelf-22", "--notes", code_object)
     for kernel in re.split(r"^  - (?=\.)", notes, flags=re.MULTILINE)[1:]:
         fields = dict(re.findall(r"^(?:    )?\.(\w+): +(\S+)$", kernel, re.MULTILINE))
+        if fields.get("uses_dynamic_stack") == "true":
+            fields["private_segment_fixed_size"] = "?"
         yield tuple(fields[key] for key in AMD_KEYS)
 
 

@@ -2,7 +2,7 @@
 
 use super::{limits, options, scan_bytes, use_one_thread, write, write_packaged};
 use crate::inventory::{Codec, Depth, Kind};
-use crate::read::bundle::{aotriton, clang, hcf, kpack, ocloc, sycl, tensile};
+use crate::read::bundle::{aotriton, clang, gzip, hcf, kpack, ocloc, sycl, tensile};
 use crate::read::codec::{Decoder, Packed, Step};
 use crate::read::host::{Host, offload_entries, registration};
 use crate::read::image::source::Source;
@@ -17,7 +17,7 @@ fn read_as(bytes: &[u8], kind: Kind) {
     }
 }
 
-/// Cubins, PTX, Tile IR, AMD code objects and Intel's ELF containers.
+/// Cubins, PTX, Tile IR, OptiX-IR, AMD code objects and Intel's ELF containers.
 pub fn images(bytes: &[u8]) {
     let _ = cubin::read_start(bytes, cubin::Seek { toolkit: true, source: true });
     let _ = (Source::in_symbols(cubin::string_tables(bytes)), Source::in_ptx(bytes));
@@ -78,6 +78,10 @@ fn decode_both_ways(packed: Packed<'_>, decoder: Decoder<'_>) {
 pub fn bundles(bytes: &[u8]) {
     if bytes.starts_with(ocloc::MAGIC) {
         let _ = ocloc::parse(bytes);
+    } else if bytes.starts_with(b"\x1f\x8b") {
+        with_decoder(|decoder| {
+            assert!(gzip::read(bytes, decoder).map_or(0, |it| it.length) <= bytes.len());
+        });
     } else if let Some(at) = memchr::memmem::find(bytes, hcf::MARKER) {
         let start = hcf::start_in_data(bytes, at).unwrap_or(0);
         with_decoder(|decoder| _ = hcf::read(&bytes[start..], decoder));

@@ -46,7 +46,7 @@ pub struct Image {
     /// The version of the compressed offload bundle (CCOB) around it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) bundle_version: Option<u16>,
-    /// Machine code that is still a relocatable object.
+    /// A relocatable object, or PTX that was compiled to be linked.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) unlinked: bool,
     /// Whether an image without kernels defines device functions, as a device library does.
@@ -85,6 +85,10 @@ pub(crate) struct SharedStream {
 }
 
 impl Image {
+    pub(crate) fn imports(&self) -> &[String] {
+        self.requires.as_ref().map_or(&[], |requires| &requires.imports)
+    }
+
     /// A main image of unknown size whose kernels have not been read.
     pub(crate) fn new(target: Target, kind: Kind) -> Self {
         Self {
@@ -174,6 +178,8 @@ pub enum Kind {
     Cpu,
     /// NVIDIA's bytecode for tile kernels. Like PTX, it has a `compute_` target.
     TileIr = 10,
+    /// The IR of OptiX programs, whose names cannot be known. It too has a `compute_` target.
+    OptixIr = 11,
     /// Preprocessed source, textual assembly, GCC's IR, or something we could not read.
     // serde wants this variant last, and callers may rely on its number.
     #[serde(other)]
@@ -211,12 +217,13 @@ impl fmt::Display for Role {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Codec {
+    Gzip,
     Lz4,
     Zlib,
     Zstd,
 }
 
-/// What an image's kernels need from a device.
+/// What an image's kernels need from a device, and from other images.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
@@ -230,6 +237,12 @@ pub(crate) struct Requirements {
     /// AMD kernels compiled for the wavefront size that is not their processor's own, ascending.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) foreign_wavefront: Vec<KernelId>,
+    /// The functions that PTX or AdaptiveCpp's IR calls, and leaves to other code to define.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) imports: Vec<String>,
+    /// The functions that AdaptiveCpp's IR offers to other images.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) exports: Vec<String>,
 }
 
 /// One kernel's code in one image.

@@ -21,6 +21,9 @@ pub(crate) struct Selection {
     pub(crate) revision: Option<u8>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) mode_bits: Option<ModeBits>,
+    /// A code object that has lost symbols or metadata which HIP looks for.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub(crate) stripped: bool,
 }
 
 /// What a name of Intel code stands for.

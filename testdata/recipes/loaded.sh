@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Code that programs load from their data, stubs, Tile IR and names of source files.
-# From nvcc 12.9, 13.2 and 13.3, and Clang 22.
+# From nvcc 12.9, 13.2 and 13.3, and Clang 15 and 22.
 # shellcheck source-path=SCRIPTDIR
 source recipes/common.sh
 begin loaded
-need_debian g++
+need_debian g++ clang-15
 need_cuda 12.9
 need_cuda 13.2
 
@@ -59,6 +59,19 @@ data first sm_90
 data second sm_90
 library copy-per-gpu.so first-sm_80 first-sm_90 second-sm_90
 library kernel-per-gpu.so first-sm_80 second-sm_90
+gzip -9nk first-compute_75
+gzip -k second-compute_80 kernel.cu
+library gzip-ptx.so first-compute_75.gz kernel.cu.gz second-compute_80.gz
+nvcc13 compute_86 -optix-ir -DNAME=__raygen__clear kernel.cu -o out/rays.optixir
+library optix-ir.so out/rays.optixir
+
+# PTX that calls what nothing defines, and a version 2 code object whose kernel is a local symbol.
+nvcc13 compute_80 -ptx undefined.cu -o out/undefined.ptx
+nvcc13 compute_80 -c -Xcompiler -fPIC undefined.cu -o undefined.o
+link undefined.so undefined.o
+clang-15 -target amdgcn-amd-amdhsa -mcpu=gfx803 -mcode-object-version=2 -nogpulib -O1 -c mark.cl
+echo '{ local: *; };' >hide
+ld.lld -shared --version-script=hide mark.o -o out/local-kernel.hsaco
 
 tile=(-enable-tile -std=c++20 -c -Xcompiler -fPIC --compress-mode=size -Xfatbin -compress-all tile.cu)
 nvcc_for cuda13.3 sm_90,compute_90 "${tile[@]}" -o tile.o

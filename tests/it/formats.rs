@@ -1,5 +1,7 @@
 //! What a scan finds in each fixture, against what the vendors' tools found.
 
+mod uncommon;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 

@@ -8,10 +8,12 @@ use crate::inventory::{Codec, Image, Kind, Unit};
 pub(super) fn fit(image: &Image, gpu: u32) -> Option<Fit> {
     let (arch, launch) = match (image.target, image.kind) {
         (Target::Sm(arch), Kind::Cubin) if cubin_runs(image, arch, gpu) => (arch, Launch::Native),
-        (Target::Compute(arch), Kind::Ptx | Kind::TileIr) if arch.ptx_runs_on(gpu) => {
+        (Target::Compute(arch), Kind::Ptx | Kind::TileIr | Kind::OptixIr)
+            if arch.ptx_runs_on(gpu) =>
+        {
             (arch, Launch::Jit)
         }
-        (_, Kind::Cubin | Kind::Ptx | Kind::TileIr) => return None,
+        (_, Kind::Cubin | Kind::Ptx | Kind::TileIr | Kind::OptixIr) => return None,
         (Target::Sm(arch) | Target::Compute(arch) | Target::Lto(arch), _) => {
             (arch.cubin_runs_on(gpu).then_some(arch)?, Launch::OnceLinked)
         }

@@ -37,6 +37,7 @@ impl Load {
         let is_hidden = image.target == Target::AmdSpirv && self.bundle_has_generic;
         let candidates = [
             (image.bundle_version == Some(1)).then_some(RocmRefusal::FirstCompressedBundle),
+            image.selection.stripped.then_some(RocmRefusal::Stripped),
             in_other_mode.then_some(RocmRefusal::ModeBits),
             (version == Some(2)).then_some(RocmRefusal::CodeObjectV2),
             (version == Some(3)).then_some(RocmRefusal::CodeObjectV3),
@@ -49,6 +50,7 @@ impl Load {
 
 pub(super) fn may_be_refused(image: &Image) -> bool {
     image.bundle_version == Some(1)
+        || image.selection.stripped
         || code_object_version(image).is_some_and(|version| version <= 3)
         || is_generic(image)
 }

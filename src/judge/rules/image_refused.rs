@@ -29,6 +29,7 @@ pub(super) const DEFINITION: Definition = Definition {
     ],
     causes: &[
         "A code object or bundle is in a format that the runtime has dropped.",
+        "A packaging step ran `strip` on a code object.",
         "A ROCm release does not use its generic processor on this GPU.",
         "Intel code was built with `-exclude_ir`, for another device or revision.",
         "`-fsycl-targets` names several NVIDIA architectures, of which DPC++ uses one.",
@@ -266,6 +267,11 @@ fn rocm_account(refusal: RocmRefusal) -> Account {
             reason: "it is in a version 1 compressed bundle, which no HIP release loads",
             seen: NO_FUNCTION,
             fix: "drop --offload-compress, or use LLVM 19 or later",
+        },
+        RocmRefusal::Stripped => Account {
+            reason: "it was stripped of symbols or metadata that HIP looks for",
+            seen: Some("device kernel image is invalid"),
+            fix: "keep strip and dh_strip away from code objects, or use only --strip-debug",
         },
         RocmRefusal::ModeBits => Account {
             reason: "its header fixes the other xnack or sramecc mode, as those before version 4 do",

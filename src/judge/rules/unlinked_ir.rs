@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use super::advice::NO_IMAGE;
 use super::violation::Describe;
 use super::{Context, Definition, Violation};
-use crate::inventory::{self, Runtime};
+use crate::demangle::demangle;
+use crate::inventory::{self, Binary, Format, Problem, Runtime};
 use crate::judge::kind::{Kind, Level, Rule};
 use crate::judge::loader::{Cause, Subject};
-use crate::judge::wording::{Wording, listed};
+use crate::judge::wording::{Wording, folded, listed};
+use crate::limits::Limits;
 
 pub(super) const DEFINITION: Definition = Definition {
     summary: "a target exists only as IR that no loader compiles",
@@ -26,6 +28,7 @@ pub(super) const DEFINITION: Definition = Definition {
     ],
     kinds: &[&ONLY_IR],
     on_subject,
+    notes,
     ..Definition::SILENT
 };
 
@@ -43,6 +46,20 @@ fn on_subject<'a>(context: &Context<'a>) -> Vec<Violation<'a>> {
     groups
         .map(|it| it.violation(&ONLY_IR, OnlyIr { subject, runtime: it.module().runtime }))
         .collect()
+}
+
+/// A file of PTX may be linked with others as a program runs, so what it lacks is only named.
+fn notes(context: &Context) -> Vec<Problem> {
+    let files = context.row.subject.binaries().filter(|binary| binary.format == Format::Image);
+    let note = |binary: &Binary| {
+        let imports = binary.images().next()?.imports();
+        imports.first()?;
+        let names = imports.iter().map(|name| demangle(name, Limits::default().demangle_depth));
+        let message =
+            format!("it loads only once linked with code that defines {}", folded(names, 3));
+        Some(Problem { path: binary.path.clone(), message })
+    };
+    files.filter_map(note).collect()
 }
 
 struct OnlyIr<'a> {

@@ -124,6 +124,8 @@ impl<'a> Entry<'a> {
         };
         if image.kind == Kind::Ptx {
             image.version = Some(Version::new(self.header.u16_at(26)?, self.header.u16_at(24)?));
+            // The header keeps the options for ptxas.
+            image.unlinked = memchr::memmem::find(self.header, b"--compile-only").is_some();
         } else if image.kind == Kind::TileIr {
             let [minor, major] = self.header.array(26)?;
             image.version = Some(Version::new(major.into(), minor.into()));

@@ -35,14 +35,18 @@ pub(crate) fn read<'a>(bytes: &'a [u8], _: Decoder<'_>) -> Parsed<Contained<'a>>
 /// The images in `appendix`, and how much of it they take.
 fn parse<'a>(text: &'a [u8], appendix: &'a [u8]) -> Parsed<(Vec<Part<'a>>, usize)> {
     let mut nodes: Vec<&[u8]> = Vec::new();
-    let (mut kernels, mut binaries) = (Vec::new(), Vec::new());
+    let (mut description, mut binaries) = (Description::default(), Vec::new());
     let (mut start, mut size) = (None, None);
     let mut allowance = NameAllowance::for_bytes(text);
     for line in text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii) {
         let number = |key: &[u8]| to_text(line.strip_prefix(key)?).parse::<u64>().ok();
         if let Some(name) = line.strip_prefix(b"{.") {
-            if nodes == [b"kernels"] {
-                kernels.push(allowance.spend(name)?);
+            let mut owned = || allowance.spend(name).map(|name| to_text(name).into_owned());
+            match nodes[..] {
+                [b"kernels"] => description.kernels.push(allowance.spend(name)?),
+                [b"images", _, b"imported-symbols"] => description.requires.imports.push(owned()?),
+                [b"images", _, b"exported-symbols"] => description.requires.exports.push(owned()?),
+                _ => {}
             }
             nodes.push(name);
         } else if line.starts_with(b"}.") && nodes.pop() == Some(b"__binary") {
@@ -66,8 +70,7 @@ fn parse<'a>(text: &'a [u8], appendix: &'a [u8]) -> Parsed<(Vec<Part<'a>>, usize
     let length = binaries.iter().map(|(.., end)| *end).max().unwrap_or(0);
     let part = |(root, image, _): (Option<&[u8]>, _, _)| match root {
         Some(b"images") => {
-            let description =
-                Description { kernels: std::mem::take(&mut kernels), ..Description::default() };
+            let description = std::mem::take(&mut description);
             Part::described(Stored::Plain(image), Some(Target::Generic), description)
         }
         // Explicit multipass: PTX or a HIP bundle, which names its own target and kernels.

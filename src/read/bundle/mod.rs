@@ -4,6 +4,7 @@ pub(crate) mod aotriton;
 pub(crate) mod clang;
 pub(crate) mod compressed;
 pub(crate) mod fatbin;
+pub(crate) mod gzip;
 pub(crate) mod hcf;
 pub(crate) mod kpack;
 pub(crate) mod ocloc;
@@ -11,6 +12,7 @@ pub(crate) mod offload_binary;
 pub(crate) mod sycl;
 pub(crate) mod syclbin;
 pub(crate) mod tensile;
+pub(crate) mod tensorrt;
 
 use crate::arch::Target;
 use crate::bytes::{Parsed, Unreadable, leading_zeros};
@@ -79,7 +81,7 @@ pub(crate) enum Part<'a> {
     PtxModules(Vec<&'a [u8]>),
     /// A whole AOTriton archive, whose directory is compressed along with its images.
     Aotriton(&'a [u8]),
-    /// So many bytes of IR that only its own compiler can read.
+    /// So many bytes of IR or an engine, which only its own tools can read.
     Opaque(Target, u64),
 }
 

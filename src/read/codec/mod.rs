@@ -74,6 +74,10 @@ impl<'a> Decoder<'a> {
         let written = match packed.codec {
             Codec::Lz4 => lz4::Block::new(packed.stream).advance(&mut buffer, size + 1)?,
             Codec::Zlib => zlib::Stream::new(packed.stream).advance(&mut buffer, size + 1)?,
+            Codec::Gzip => {
+                let mut reader = flate2::bufread::GzDecoder::new(packed.stream);
+                copy_exactly(&mut reader, &mut &mut buffer[..], packed.size).map(|()| size)?
+            }
             Codec::Zstd => zstd::decode(packed.stream, &mut buffer)?,
         };
         if written == size { Ok(Expanded::Buffered(buffer, size)) } else { Err(WRONG_SIZE) }
@@ -107,6 +111,7 @@ impl<'a> Decoder<'a> {
         match packed.codec {
             Codec::Lz4 => run(&mut lz4::Block::new(packed.stream)),
             Codec::Zlib => run(&mut zlib::Stream::new(packed.stream)),
+            Codec::Gzip => Ok(None),
             Codec::Zstd => run(&mut zstd::Frame::new(packed.stream)?),
         }
     }
@@ -142,6 +147,10 @@ impl<'a> Decoder<'a> {
         match packed.codec {
             Codec::Zlib => {
                 let mut reader = flate2::bufread::ZlibDecoder::new(packed.stream);
+                copy_exactly(&mut reader, &mut spool, packed.size)?;
+            }
+            Codec::Gzip => {
+                let mut reader = flate2::bufread::GzDecoder::new(packed.stream);
                 copy_exactly(&mut reader, &mut spool, packed.size)?;
             }
             Codec::Zstd if zstd::window_size(packed.stream)? <= Budget::LARGEST as u64 => {
@@ -188,6 +197,7 @@ mod tests {
         match codec {
             Codec::Lz4 => lz4_flex::compress(plain),
             Codec::Zstd => ::zstd::bulk::compress(plain, 1).unwrap(),
+            Codec::Gzip => unreachable!("gzip streams are only decoded whole"),
             Codec::Zlib => {
                 let mut encoder =
                     flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());

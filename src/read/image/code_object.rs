@@ -5,7 +5,7 @@ use memchr::memmem;
 use object::LittleEndian as LE;
 use object::elf::{SHT_DYNSYM, SHT_HASH, SHT_NOTE, SHT_SYMTAB, STB_LOCAL, STT_FUNC, STT_OBJECT};
 
-use super::elf::{Elf, is_defined};
+use super::elf::{Elf, Symbol, Symbols, is_defined};
 use super::stub::{CodeAllowance, amd};
 use super::{Contents, Kernel, NameAllowance};
 use crate::arch::{AmdId, Mode, Target, Version};
@@ -79,6 +79,22 @@ fn reconcile(own: Target, label: Option<Target>) -> Parsed<Target> {
     }
 }
 
+fn may_be_descriptor(symbol: &Symbol) -> bool {
+    symbol.st_type() == STT_OBJECT && symbol.st_size.get(LE) == DESCRIPTOR_BYTES
+}
+
+/// HIP needs the metadata note, a section named `.strtab`, and each descriptor in both tables of
+/// symbols. Recorded by `oracles/`.
+fn is_stripped(elf: &Elf<'_>, dynamic: &Symbols<'_>) -> Parsed<bool> {
+    let descriptors = |table: &Symbols<'_>| table.iter().filter(|it| may_be_descriptor(it)).count();
+    let (sections, all) = (elf.named_sections()?, elf.symbols(SHT_SYMTAB)?);
+    Ok(!sections.iter().any(|(name, _)| *name == b".strtab")
+        || !sections.iter().any(|(_, section)| section.sh_type.get(LE) == SHT_NOTE)
+        || all.is_empty()
+        || (dynamic.is_empty() && descriptors(&all) > 0)
+        || descriptors(&all) < descriptors(dynamic))
+}
+
 pub(super) fn read(bytes: &[u8], label: Option<Target>, depth: Depth) -> Parsed<Contents<'_>> {
     let elf = Elf::parse(bytes)?;
     let ident = &elf.header.e_ident;
@@ -102,30 +118,37 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>, depth: Depth) -> Parsed<
     {
         return Err(Unreadable::because("its symbol table is not the size that its index says"));
     }
-    if table.is_empty() {
-        table = elf.symbols(SHT_SYMTAB)?;
+    image.selection.stripped = version.is_some() && !image.unlinked && is_stripped(&elf, &table)?;
+    // A kernel of version 2 is found by its own symbol, which may be local.
+    if (table.is_empty() || version == Some(2))
+        && let all = elf.symbols(SHT_SYMTAB)?
+        && !all.is_empty()
+    {
+        table = all;
     }
     if table.is_empty() && !image.unlinked {
         return Err(Unreadable::because("it has no symbol table"));
     }
     let generation = if let Target::Gfx(id) = target { id.generation() } else { 0 };
+    // Removing a section leaves the dynamic symbols with the old numbers of the others.
+    let has_code = !image.selection.stripped;
     let mut allowance = NameAllowance::for_bytes(bytes);
     let mut kernels = Vec::new();
     let (mut bodies, mut code_allowance) = (HashMap::default(), CodeAllowance::for_bytes(bytes));
     for (index, symbol) in table.iter().enumerate().filter(|(_, symbol)| is_defined(symbol)) {
         let mut name = || allowance.spend(table.symbol_name(LE, symbol)?);
         match symbol.st_type() {
-            STT_OBJECT if symbol.st_size.get(LE) == DESCRIPTOR_BYTES => {
+            _ if may_be_descriptor(symbol) => {
                 let Some(name) = name()?.strip_suffix(b".kd") else { continue };
                 // Before gfx10 there is only one wavefront size.
                 let is_wave64 =
                     || elf.symbol_data(&table, index)?.u8_at(57).map(|bits| bits & 4 == 0);
-                let foreign_wavefront = generation >= 10 && is_wave64()?;
+                let foreign_wavefront = generation >= 10 && has_code && is_wave64()?;
                 kernels.push(Kernel { name, body: None, foreign_wavefront });
             }
             STT_FUNC => {
                 image.device_functions |= symbol.st_bind() != STB_LOCAL;
-                if depth == Depth::Bodies {
+                if depth == Depth::Bodies && has_code {
                     let code = elf.symbol_data(&table, index)?;
                     bodies
                         .insert(name()?, code_allowance.read(code, || amd::body(code, generation)));

@@ -123,7 +123,7 @@ fn body(function: &[u8]) -> &[u8] {
 
 /// The name in a declaration, and whether it is of shared memory. The name is the first word that is
 /// no directive, no number, and not in the brackets of a result or an attribute.
-fn declared(declaration: &[u8]) -> Option<(&[u8], bool)> {
+pub(super) fn declared(declaration: &[u8]) -> Option<(&[u8], bool)> {
     const MOST_WORDS: usize = 16;
     const LONGEST_BRACKETS: usize = 256;
     let (mut rest, mut is_shared) = (declaration, false);

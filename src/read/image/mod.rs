@@ -8,6 +8,7 @@ mod elf;
 mod intel;
 pub(crate) mod linkage;
 pub(crate) mod listing;
+pub(crate) mod optix_ir;
 pub(crate) mod ptx;
 pub(crate) mod resources;
 pub(crate) mod source;
@@ -65,6 +66,8 @@ pub(crate) fn kind_of(bytes: &[u8]) -> Option<Kind> {
         Some(Kind::Spirv)
     } else if bytes.starts_with(tile_ir::MAGIC) {
         Some(Kind::TileIr)
+    } else if optix_ir::opens(bytes) {
+        Some(Kind::OptixIr)
     } else {
         ptx::is_ptx(bytes).then_some(Kind::Ptx)
     }
@@ -85,6 +88,7 @@ pub(crate) fn read(
         Kind::Cubin => cubin::read(bytes, depth).map(Some),
         Kind::Ptx => ptx::read(bytes, depth, thorough).map(Some),
         Kind::TileIr => tile_ir::read(bytes).map(Some),
+        Kind::OptixIr => optix_ir::read(bytes).map(Some),
         Kind::CodeObject => code_object::read(bytes, label, depth).map(Some),
         Kind::Bitcode => bitcode::read(bytes, label),
         Kind::Spirv if bytes.starts_with(ELF_MAGIC) => intel::read_wrapped_ir(bytes, thorough),

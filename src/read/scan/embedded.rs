@@ -136,6 +136,7 @@ pub(super) fn add_units<'a>(
         }
         let Some((container, in_data)) = row_of(mark) else { continue };
         match container.read(bytes, layout.decoder) {
+            Ok(contained) if contained.length == 0 => {}
             Ok(contained) => {
                 taken.push(&bytes[..contained.length]);
                 if is_gcc && bytes.starts_with(image::ELF_MAGIC) {

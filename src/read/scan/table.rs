@@ -5,11 +5,11 @@
 use crate::bytes::Parsed;
 use crate::inventory::{Format, Kind, Role, Runtime};
 use crate::read::bundle::{
-    Contained, Group, Part, aotriton, clang, compressed, fatbin, hcf, kpack, offload_binary,
-    syclbin,
+    Contained, Group, Part, aotriton, clang, compressed, fatbin, gzip, hcf, kpack, offload_binary,
+    syclbin, tensorrt,
 };
 use crate::read::codec::Decoder;
-use crate::read::image::{self, ptx, spirv};
+use crate::read::image::{self, optix_ir, ptx, spirv};
 
 pub(super) struct Container {
     /// What a problem calls it.
@@ -106,6 +106,7 @@ pub(super) static CONTAINERS: &[Container] = {
         row("SYCLBIN", opens_syclbin, read_syclbin, Alone(Format::Bundle)),
         row("kpack archive", kpack::is_archive, read_kpack, Alone(Format::Kpack)),
         row("AOTriton archive", aotriton::opens, aotriton::read, Alone(Format::Bundle)),
+        row("TensorRT engine", tensorrt::opens, tensorrt::read, Alone(Format::Bundle)),
         row("HCF", never, hcf::read, OnlyInData)
             .in_data(hcf::MARKER, hcf::start_in_data, Main, Damage),
         row("image", opens_elf_image, read_elf_image, Bare)
@@ -114,6 +115,12 @@ pub(super) static CONTAINERS: &[Container] = {
             .in_data(spirv::MAGIC, spirv_in_data, Embedded, CostlyLookAlike),
         row("PTX", never, read_ptx, OnlyInData)
             .in_data(ptx::strings::MARK, ptx::strings::start_in_data, Embedded, Fragment),
+        row("OptiX-IR", never, read_optix_ir, OnlyInData)
+            .in_data(optix_ir::MAGIC, optix_ir_in_data, Embedded, LookAlike),
+        row("gzip stream", never, gzip::read, OnlyInData)
+            .in_data(gzip::OPENINGS[0], gzip::start_in_data, Embedded, Damage),
+        row("gzip stream", never, gzip::read, OnlyInData)
+            .in_data(gzip::OPENINGS[1], gzip::start_in_data, Embedded, Damage),
     ]
 };
 
@@ -186,6 +193,14 @@ fn read_spirv<'a>(bytes: &'a [u8], _: Decoder<'_>) -> Parsed<Contained<'a>> {
 
 fn read_ptx<'a>(bytes: &'a [u8], _: Decoder<'_>) -> Parsed<Contained<'a>> {
     ptx::strings::extent(bytes).map(|length| bare(&bytes[..length]))
+}
+
+fn optix_ir_in_data(data: &[u8], at: usize) -> Option<usize> {
+    optix_ir::opens(&data[at..]).then_some(at)
+}
+
+fn read_optix_ir<'a>(bytes: &'a [u8], _: Decoder<'_>) -> Parsed<Contained<'a>> {
+    optix_ir::header(bytes).map(bare)
 }
 
 fn bare(image: &[u8]) -> Contained<'_> {

@@ -1,5 +1,6 @@
 //! NVIDIA's virtual assembly, as text.
 
+pub(super) mod imports;
 pub(crate) mod strings;
 
 use std::sync::LazyLock;
@@ -9,7 +10,7 @@ use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memmem, memrchr};
 use super::{Contents, Kernel, NameAllowance, stub};
 use crate::arch::{NvArch, Target, Version};
 use crate::bytes::{Parsed, Unreadable, before_nul};
-use crate::inventory::{Body, Depth, Image, Kind};
+use crate::inventory::{Body, Depth, Image, Kind, Requirements};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -90,6 +91,9 @@ pub(super) fn read(bytes: &[u8], depth: Depth, thorough: bool) -> Parsed<Content
     }
     image.device_functions = kernels.is_empty()
         && definitions(text, b".func").any(|at| text[..at].trim_ascii_end().ends_with(b".visible"));
+    let imports = imports::find(text, &mut allowance)?;
+    image.requires = (!imports.is_empty())
+        .then(|| Box::new(Requirements { imports, ..Requirements::default() }));
     Ok(Contents { image, kernels: Some(kernels) })
 }
 

@@ -32,6 +32,9 @@ struct Kernel<'a> {
     /// Scalar registers spill into vector registers, not memory.
     #[serde(rename = ".vgpr_spill_count")]
     spills: Option<u32>,
+    /// Recursion or a call through a pointer leaves its size open.
+    #[serde(rename = ".uses_dynamic_stack", default)]
+    has_open_stack: bool,
 }
 
 pub(super) fn read<'a>(elf: &Elf<'a>) -> Parsed<ByKernel<'a>> {
@@ -44,10 +47,10 @@ pub(super) fn read<'a>(elf: &Elf<'a>) -> Parsed<ByKernel<'a>> {
         reader.set_max_depth(DEEPEST);
         let metadata = Metadata::deserialize(&mut reader)
             .map_err(|error| format!("its kernels' metadata cannot be read: {error}"))?;
-        for Kernel { descriptor, registers, stack_bytes, shared_bytes, spills } in metadata.kernels
-        {
+        for kernel in metadata.kernels {
+            let Kernel { descriptor, registers, shared_bytes, spills, .. } = kernel;
             let name = descriptor.strip_suffix(b".kd").unwrap_or(descriptor);
-            let stack_bytes = Some(stack_bytes);
+            let stack_bytes = (!kernel.has_open_stack).then_some(kernel.stack_bytes);
             found.insert(name, Resources { registers, stack_bytes, shared_bytes, spills });
         }
     }

@@ -22,7 +22,7 @@ pub(crate) fn attach(contents: &mut Contents<'_>, bytes: &[u8]) -> Parsed<()> {
         Kind::Zebin => intel::read(&Elf::parse(bytes)?)?,
         // IR has no registers until it is compiled.
         Kind::Ptx | Kind::LtoIr | Kind::TileIr | Kind::Bitcode | Kind::Spirv => return Ok(()),
-        Kind::PatchTokens | Kind::Cpu | Kind::Unknown => return Ok(()),
+        Kind::OptixIr | Kind::PatchTokens | Kind::Cpu | Kind::Unknown => return Ok(()),
     };
     for kernel in kernels {
         if let Some(&resources) = found.get(kernel.name) {

@@ -8,7 +8,7 @@ use memchr::{memchr, memmem};
 
 use super::{Op, Step, follow, working};
 use crate::inventory::Body;
-use crate::read::image::ptx::{skip_blank, word};
+use crate::read::image::ptx::{imports::callee, skip_blank, word};
 
 /// Instructions that change nothing but registers, or only hold the thread up.
 #[rustfmt::skip]
@@ -107,13 +107,6 @@ fn instruction(name: &[u8], operands: &[u8]) -> Op {
         _ if HARMLESS.binary_search(&opcode).is_ok() => Op::Nothing,
         _ => Op::MayWrite,
     }
-}
-
-/// The operands are `(RESULT), NAME, (ARGUMENTS)`, and only the name is always there.
-fn callee(operands: &[u8]) -> &[u8] {
-    let operands = skip_blank(operands);
-    let result = memchr(b',', operands).filter(|_| operands.starts_with(b"("));
-    word(&operands[result.map_or(0, |at| at + 1)..]).0
 }
 
 #[cfg(test)]

@@ -1,0 +1,53 @@
+//! Device code that a program keeps in its data as a gzip stream, as FFmpeg does its PTX.
+
+use std::io::Read;
+
+use flate2::bufread::GzDecoder;
+
+use super::{Contained, Part, Payload, Stored, clang, fatbin};
+use crate::bytes::Parsed;
+use crate::inventory::{Codec, Kind};
+use crate::read::codec::{Decoder, Packed};
+use crate::read::image;
+
+/// The header's start, without and with the file's name.
+pub(crate) const OPENINGS: [&[u8]; 2] = [b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08"];
+/// So much tells what a stream holds, even under a long licence.
+const HEAD_BYTES: usize = 8 << 10;
+const STEP_BYTES: u64 = 1 << 20;
+
+/// Few accidents have a known level of compression and operating system too.
+pub(crate) fn start_in_data(data: &[u8], at: usize) -> Option<usize> {
+    matches!(data[at..].first_chunk::<10>()?, [.., 0 | 2 | 4, ..=19 | 255]).then_some(at)
+}
+
+/// Most streams hold something else, and give nothing.
+pub(crate) fn read<'a>(bytes: &'a [u8], decoder: Decoder<'_>) -> Parsed<Contained<'a>> {
+    decoder.expansion.charge(HEAD_BYTES as u64)?;
+    let mut head = Vec::with_capacity(HEAD_BYTES);
+    let start = GzDecoder::new(&bytes[..bytes.len().min(HEAD_BYTES)]);
+    // What came out before an error tells whether that error is any concern of ours.
+    _ = start.take(HEAD_BYTES as u64).read_to_end(&mut head);
+    let is_image =
+        matches!(image::kind_of(&head), Some(Kind::Ptx | Kind::Cubin | Kind::CodeObject));
+    if !(is_image || fatbin::opens(&head) || clang::opens(&head)) {
+        return Ok(Contained { groups: Vec::new(), length: 0 });
+    }
+
+    // Only inflating it shows where it ends. One that fails may have walked all the rest.
+    let (mut stream, mut size) = (GzDecoder::new(bytes), 0);
+    loop {
+        let step = std::io::copy(&mut stream.by_ref().take(STEP_BYTES), &mut std::io::sink());
+        let read = bytes.len() - stream.get_ref().len();
+        decoder.expansion.charge(step.as_ref().map_or(read as u64, |&step| step))?;
+        match step? {
+            0 => break,
+            step => size += step,
+        }
+        decoder.admit(size)?;
+    }
+    let stream = &bytes[..bytes.len() - stream.get_ref().len()];
+    let stored = Stored::Packed(Packed { codec: Codec::Gzip, stream, size });
+    let part = Part::Payload(Payload { stored, label: None, description: None });
+    Ok(Contained::one(None, vec![part], stream.len()))
+}
