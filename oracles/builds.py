@@ -51,6 +51,8 @@ class Build:
     # In place of those: a file of testdata/, and for a bare image the kernel to ask it for.
     fixture: str = ""
     kernel: str = ""
+    # What llvm-objcopy does to that file.
+    edit: Flags = ()
     # Whether testdata/oracles/ keeps it, for `cargo test` to replay.
     kept: bool = False
 
@@ -65,6 +67,8 @@ class Build:
     @property
     def entry(self) -> Path:
         """The file to load or run."""
+        if self.edit:
+            return self.out / (self.name + Path(self.fixture).suffix)
         suffix = "" if self.runtime == "openmp" else ".so"
         return self.out / (Path(self.fixture).name or self.name + suffix)
 
@@ -84,7 +88,8 @@ class Build:
             )
             return " ".join(f"[{step}]" for step in steps) + link
 
-        return self.fixture or " which loads ".join(map(spell, self.binaries))
+        edited = " ".join([self.fixture, *self.edit])
+        return edited or " which loads ".join(map(spell, self.binaries))
 
     def has_flag(self, text: str) -> bool:
         return text in self.recipe
@@ -153,6 +158,8 @@ def make(oracle: Oracle, build: Build) -> None:
     build.out.mkdir(parents=True)
     if build.fixture:
         shutil.copy(TESTDATA / build.fixture, build.entry)
+    if build.edit:
+        subprocess.run(["llvm-objcopy-22", *build.edit, build.entry], check=True)
     number = build.kernels
     libraries: list[str] = []
     for index, binary in reversed(list(enumerate(build.binaries))):

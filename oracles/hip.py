@@ -35,6 +35,21 @@ RANDOM_BUILDS = 40
 COMPRESS = "--offload-compress"
 # No flag of Clang's, which takes this from the environment.
 BUNDLE_V2 = "COMPRESSED_BUNDLE_FORMAT_VERSION=2"
+# What a packager's tools may do to a code object, harmless or not.
+EDITS = {
+    "strip-unneeded": "--strip-unneeded",
+    "strip-debug": "--strip-debug",
+    "discard-locals": "--discard-all",
+    "only-debug": "--only-keep-debug",
+    "no-comment": "-R .comment",
+    "no-note": "-R .note",
+    "no-symtab": "-R .symtab",
+    "no-dynsym": "-R .dynsym -R .hash -R .gnu.hash -R .dynamic",
+    "no-descriptor-symbol": "-N _Z4fillPi.kd",
+    "no-function-symbol": "-N _Z4fillPi",
+    "renamed-strtab": "--rename-section .strtab=.names",
+}
+STRIP = ["-Xoffload-linker", "-s"]
 CLANG = ["clang-22", "-O1", "-w", "-fPIC", "-nogpuinc", "-nogpulib", "-no-hip-rt"]
 
 
@@ -68,6 +83,10 @@ def fixed_builds() -> Iterator[Build]:
     yield kept("odd-object", Binary([wide, narrow], []))
     yield kept("odd-library", plain(wide), plain(narrow))
     yield kept("generic-object", Binary([arch("gfx1100"), arch("gfx11-generic")], []))
+    yield kept("stripped-bundle", Binary([wide, [*wide, *STRIP]], []))
+    for name, edit in EDITS.items():
+        fixture = "hip/code-object-v5.hsaco"
+        yield Build("hip", name, (), fixture, "_Z4fillPi", edit.split(), kept=True)
     # Formats that Clang 22 no longer writes.
     for number in range(2, 7):
         name = f"code-object-v{number}"
@@ -87,6 +106,7 @@ def random_flags(rng: random.Random, ids: Sequence[str]) -> list[str]:
         *arch(*ids),
         version(6 if is_portable else rng.choice([4, 5, 5, 6])),
         *storage,
+        *(STRIP if rng.random() < 0.1 else []),
     ]
 
 

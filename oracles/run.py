@@ -78,8 +78,9 @@ def save(runtime: str, builds: Sequence[Build]) -> None:
     lines = []
     for build in (build for build in builds if build.kept):
         files = sorted(build.out.iterdir())
-        paths = [build.fixture] if build.fixture else []
-        for file in [] if build.fixture else files:
+        is_fixture = build.fixture and not build.edit
+        paths = [build.fixture] if is_fixture else []
+        for file in [] if is_fixture else files:
             shutil.copy(file, folder)
             paths.append(f"oracles/{runtime}/{file.name}")
         launches, gpus = build.launches(), defaultdict(list)

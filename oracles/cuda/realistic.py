@@ -80,18 +80,20 @@ def trial(fatscope: Path | None, seed: int, folder: Path) -> Score | None:
     score = Score(launches.all_work())
     if not fatscope:
         return score
-    promise = ["--gpu", launches.gpu, "--driver", launches.driver]
+    gpu, driver = ["--gpu", launches.gpu], ["--driver", launches.driver]
 
     def check(*options: str | Path) -> int:
-        return execute([fatscope, "check", "dist", *options], folder).returncode
+        return execute(
+            [fatscope, "check", "dist", *driver, *options], folder
+        ).returncode
 
     def check_after_init(initialised: Path) -> int:
         policy = initialised.resolve() / "policy.toml"
-        init = execute([fatscope, "init", "dist", *promise], initialised)
+        init = execute([fatscope, "init", "dist", *gpu], initialised)
         policy.write_text(init.stdout)
         return check("--policy", policy) if init.stdout else -1
 
-    score.no_policy = check("--no-policy", *promise)
+    score.no_policy = check("--no-policy", *gpu)
     if score.works:
         score.own_policy = check_after_init(folder)
     elif twins_launches and twins_launches.all_work():
