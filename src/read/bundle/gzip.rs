@@ -4,17 +4,16 @@ use std::io::Read;
 
 use flate2::bufread::GzDecoder;
 
-use super::{Contained, Part, Payload, Stored, clang, fatbin};
+use super::{Contained, Part, Stored, clang, fatbin};
 use crate::bytes::Parsed;
 use crate::inventory::{Codec, Kind};
-use crate::read::codec::{Decoder, Packed};
+use crate::read::codec::{Charged, Decoder, Packed};
 use crate::read::image;
 
 /// The header's start, without and with the file's name.
 pub(crate) const OPENINGS: [&[u8]; 2] = [b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08"];
 /// So much tells what a stream holds, even under a long licence.
 const HEAD_BYTES: usize = 8 << 10;
-const STEP_BYTES: u64 = 1 << 20;
 
 /// Few accidents have a known level of compression and operating system too.
 pub(crate) fn start_in_data(data: &[u8], at: usize) -> Option<usize> {
@@ -35,19 +34,10 @@ pub(crate) fn read<'a>(bytes: &'a [u8], decoder: Decoder<'_>) -> Parsed<Containe
     }
 
     // Only inflating it shows where it ends. One that fails may have walked all the rest.
-    let (mut stream, mut size) = (GzDecoder::new(bytes), 0);
-    loop {
-        let step = std::io::copy(&mut stream.by_ref().take(STEP_BYTES), &mut std::io::sink());
-        let read = bytes.len() - stream.get_ref().len();
-        decoder.expansion.charge(step.as_ref().map_or(read as u64, |&step| step))?;
-        match step? {
-            0 => break,
-            step => size += step,
-        }
-        decoder.admit(size)?;
-    }
-    let stream = &bytes[..bytes.len() - stream.get_ref().len()];
-    let stored = Stored::Packed(Packed { codec: Codec::Gzip, stream, size });
-    let part = Part::Payload(Payload { stored, label: None, description: None });
-    Ok(Contained::one(None, vec![part], stream.len()))
+    let mut reader = Charged(GzDecoder::new(bytes), decoder.expansion);
+    let size = std::io::copy(&mut reader, &mut std::io::sink());
+    let stream = &bytes[..bytes.len() - reader.0.get_ref().len()];
+    decoder.expansion.charge(stream.len() as u64)?;
+    let stored = Stored::Packed(Packed { codec: Codec::Gzip, stream, size: size? });
+    Ok(Contained::one(None, vec![Part::new(stored, None)], stream.len()))
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Part, Payload, Stored};
+use super::{Part, Stored};
 use crate::arch::Target;
 use crate::bytes::{Fields, Parsed, Unreadable};
-use crate::read::codec::Packed;
+use crate::read::codec::{Packed, message_pack};
 
 pub(crate) const MAGIC: &[u8] = b"KPAK";
 /// Stands for a target ID in a search path.
@@ -45,14 +45,6 @@ struct Blob {
     size: u64,
 }
 
-fn message_pack<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Parsed<T> {
-    let mut reader =
-        rmp_serde::Deserializer::from_read_ref(&bytes[..bytes.len().min(LARGEST_INDEX)]);
-    reader.set_max_depth(32);
-    T::deserialize(&mut reader)
-        .map_err(|error| format!("truncated or damaged MessagePack ({error})").into())
-}
-
 pub(crate) fn is_archive(head: &[u8]) -> bool {
     head.starts_with(MAGIC) && head.iter().skip(5).take(3).all(|&byte| byte == 0)
 }
@@ -67,7 +59,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<Vec<(&str, Vec<Part<'_>>)>> {
     if version != 1 {
         return Err(Unreadable::unknown(format_args!("kpack version {version}")));
     }
-    let index: Index<'_> = message_pack(bytes.tail(bytes.u64_at(8)?)?)?;
+    let index = bytes.tail(bytes.u64_at(8)?)?;
+    let index: Index<'_> = message_pack(&index[..index.len().min(LARGEST_INDEX)])?;
     let (blobs, is_compressed) = match index.compression_scheme.unwrap_or("none") {
         "none" => (
             index
@@ -89,11 +82,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<Vec<(&str, Vec<Part<'_>>)>> {
         } else {
             Stored::Plain(blob)
         };
-        Ok(Part::Payload(Payload {
-            stored,
-            label: Some(Target::lenient(target)),
-            description: None,
-        }))
+        Ok(Part::new(stored, Some(Target::lenient(target))))
     };
     let mut bundles = Vec::new();
     for (key, targets) in index.toc {

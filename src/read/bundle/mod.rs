@@ -95,8 +95,12 @@ pub(crate) struct Payload<'a> {
 }
 
 impl<'a> Part<'a> {
+    fn new(stored: Stored<'a>, label: Option<Target>) -> Self {
+        Self::Payload(Payload { stored, label, description: None })
+    }
+
     pub(crate) fn plain(bytes: &'a [u8], label: Option<Target>) -> Self {
-        Self::Payload(Payload { stored: Stored::Plain(bytes), label, description: None })
+        Self::new(Stored::Plain(bytes), label)
     }
 
     pub(crate) fn described(

@@ -11,6 +11,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 
 use crate::arch::AmdId;
 use crate::bytes::{Parsed, Unreadable};
+use crate::read::codec::Charged;
 use crate::read::storage::Expansion;
 
 pub(crate) const PART_PREFIX: &str = "TensileLibrary_";
@@ -99,17 +100,6 @@ pub(crate) fn languages(part: &[u8]) -> Languages {
         languages.source |= part.get(at + KEY.len()) == Some(&TRUE);
     }
     languages
-}
-
-/// Counts what a decoder yields against the expansion limit.
-struct Charged<'a, R>(R, &'a Expansion<'a>);
-
-impl<R: io::Read> io::Read for Charged<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        self.1.charge(count as u64).map_err(io::Error::other)?;
-        Ok(count)
-    }
 }
 
 /// Walks any value, and notes the strings in it.

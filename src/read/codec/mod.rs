@@ -164,6 +164,24 @@ impl<'a> Decoder<'a> {
     }
 }
 
+/// Counts what a decoder yields against the expansion limit.
+pub(crate) struct Charged<'a, R>(pub(crate) R, pub(crate) &'a Expansion<'a>);
+
+impl<R: Read> Read for Charged<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.charge(count as u64).map_err(io::Error::other)?;
+        Ok(count)
+    }
+}
+
+pub(crate) fn message_pack<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Parsed<T> {
+    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
+    reader.set_max_depth(32);
+    T::deserialize(&mut reader)
+        .map_err(|error| format!("truncated or damaged MessagePack ({error})").into())
+}
+
 fn copy_exactly(reader: &mut dyn Read, writer: &mut dyn Write, size: u64) -> Parsed<()> {
     let mut reader = io::BufReader::with_capacity(1 << 20, reader.take(size + 1));
     if io::copy(&mut reader, writer)? == size { Ok(()) } else { Err(WRONG_SIZE) }

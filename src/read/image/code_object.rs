@@ -6,7 +6,7 @@ use object::LittleEndian as LE;
 use object::elf::{SHT_DYNSYM, SHT_HASH, SHT_NOTE, SHT_SYMTAB, STB_LOCAL, STT_FUNC, STT_OBJECT};
 
 use super::elf::{Elf, Symbol, Symbols, is_defined};
-use super::stub::{CodeAllowance, amd};
+use super::stub::amd;
 use super::{Contents, Kernel, NameAllowance};
 use crate::arch::{AmdId, Mode, Target, Version};
 use crate::bytes::{Fields, Parsed, Unreadable};
@@ -134,7 +134,7 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>, depth: Depth) -> Parsed<
     let has_code = !image.selection.stripped;
     let mut allowance = NameAllowance::for_bytes(bytes);
     let mut kernels = Vec::new();
-    let (mut bodies, mut code_allowance) = (HashMap::default(), CodeAllowance::for_bytes(bytes));
+    let mut bodies = HashMap::default();
     for (index, symbol) in table.iter().enumerate().filter(|(_, symbol)| is_defined(symbol)) {
         let mut name = || allowance.spend(table.symbol_name(LE, symbol)?);
         match symbol.st_type() {
@@ -149,9 +149,7 @@ pub(super) fn read(bytes: &[u8], label: Option<Target>, depth: Depth) -> Parsed<
             STT_FUNC => {
                 image.device_functions |= symbol.st_bind() != STB_LOCAL;
                 if depth == Depth::Bodies && has_code {
-                    let code = elf.symbol_data(&table, index)?;
-                    bodies
-                        .insert(name()?, code_allowance.read(code, || amd::body(code, generation)));
+                    bodies.insert(name()?, amd::body(elf.symbol_data(&table, index)?, generation));
                 }
             }
             kind if kind.0 == V2_KERNEL_SYMBOL => kernels.push(Kernel::named(name()?)),

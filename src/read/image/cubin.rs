@@ -8,7 +8,7 @@ use object::SymbolIndex;
 use object::elf::{SHT_NOTE, SHT_SYMTAB, STB_GLOBAL, STT_FUNC};
 
 use super::elf::{Elf, Symbol, is_defined, leading_symbols};
-use super::stub::{CodeAllowance, callees::Callees, sass};
+use super::stub::{callees::Callees, sass};
 use super::{Contents, Kernel, NameAllowance};
 use crate::arch::{NvArch, Suffix, Target, Version};
 use crate::bytes::{Fields, Parsed, Unreadable};
@@ -86,7 +86,6 @@ pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
     }
     let mut allowance = NameAllowance::for_bytes(bytes);
     let callees = (depth == Depth::Bodies).then(|| Callees::new(&elf, &table)).transpose()?;
-    let mut code_allowance = CodeAllowance::for_bytes(bytes);
     let mut kernels = Vec::new();
     for (index, symbol) in table.iter().enumerate() {
         if symbol.st_type() != STT_FUNC || !is_defined(symbol) {
@@ -101,8 +100,7 @@ pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
             let code = elf.symbol_data(&table, index)?;
             let section = table.symbol_section(LE, symbol, SymbolIndex(index))?;
             let section = section.map_or(0, |it| it.0 as u32);
-            let read = || sass::body(code, section, arch.number, callees);
-            kernel.body = Some(code_allowance.read(code, read));
+            kernel.body = Some(sass::body(code, section, arch.number, callees));
         }
         kernels.push(kernel);
     }

@@ -1,5 +1,7 @@
 //! What the ELF image formats share. All of them are 64-bit and little-endian.
 
+use std::cell::Cell;
+
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, SectionHeader64, Sym64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, SymbolTable};
@@ -16,6 +18,8 @@ pub(super) type Symbols<'a> = SymbolTable<'a, Header>;
 
 pub(super) struct Elf<'a> {
     pub(super) bytes: &'a [u8],
+    /// How much more it will lend, since crafted sections and symbols could all overlap.
+    unread: Cell<usize>,
     pub(super) header: &'a Header,
     sections: SectionTable<'a, Header>,
 }
@@ -30,7 +34,7 @@ impl<'a> Elf<'a> {
             return Err(Unreadable::because("it has no section table"));
         }
         check_sections(bytes)?;
-        Ok(Self { bytes, header, sections })
+        Ok(Self { bytes, unread: Cell::new(bytes.len().saturating_mul(8)), header, sections })
     }
 
     pub(super) fn is_relocatable(&self) -> bool {
@@ -49,7 +53,28 @@ impl<'a> Elf<'a> {
     }
 
     pub(super) fn data(&self, section: &Section) -> Parsed<&'a [u8]> {
-        Ok(section.data(LE, self.bytes)?)
+        self.lend(section.data(LE, self.bytes)?)
+    }
+
+    fn lend(&self, bytes: &'a [u8]) -> Parsed<&'a [u8]> {
+        let unread = self.unread.get().checked_sub(bytes.len());
+        self.unread.set(unread.ok_or(Unreadable::because("its sections or symbols overlap"))?);
+        Ok(bytes)
+    }
+
+    /// The offset and the symbol of each relocation in a section; none if it is of another type.
+    pub(super) fn relocations(
+        &self,
+        section: &Section,
+    ) -> Parsed<impl Iterator<Item = (u64, u32)>> {
+        let (table, entry_bytes) = match section.sh_type(LE) {
+            elf::SHT_REL => (self.data(section)?, 16),
+            elf::SHT_RELA => (self.data(section)?, 24),
+            _ => (&[][..], 1),
+        };
+        Ok(table
+            .chunks_exact(entry_bytes)
+            .filter_map(|it| it.u64_at(0).ok().zip(it.u32_at(12).ok())))
     }
 
     pub(super) fn symbols(&self, kind: elf::SectionType) -> Parsed<SymbolTable<'a, Header>> {
@@ -83,20 +108,13 @@ impl<'a> Elf<'a> {
         let section = table.symbol_section(LE, symbol, index)?.ok_or(Unreadable::TRUNCATED)?;
         let section = self.sections.section(section)?;
         let offset = symbol.st_value.get(LE).wrapping_sub(section.sh_addr(LE));
-        self.data(section)?.slice(offset, symbol.st_size.get(LE))
+        self.lend(section.data(LE, self.bytes)?.slice(offset, symbol.st_size.get(LE))?)
     }
 
     /// The type and contents of each note in a section.
     pub(super) fn notes(&self, section: &Section) -> Parsed<Vec<(u32, &'a [u8])>> {
-        let mut found = Vec::new();
-        let mut notes = object::read::elf::NoteIterator::<Header>::new(LE, 4, self.data(section)?)?;
-        while let Some(note) = notes.next()? {
-            found.push((note.n_type(LE).0, note.desc()));
-            if found.len() == 64 {
-                break;
-            }
-        }
-        Ok(found)
+        let notes = object::read::elf::NoteIterator::<Header>::new(LE, 4, self.data(section)?)?;
+        notes.take(64).map(|note| Ok(note.map(|note| (note.n_type(LE).0, note.desc()))?)).collect()
     }
 }
 

@@ -146,7 +146,7 @@ pub(super) fn read_cpu(bytes: &[u8]) -> Parsed<Contents<'_>> {
 pub(super) fn read_wrapped_ir(bytes: &[u8], thorough: bool) -> Parsed<Option<Contents<'_>>> {
     let elf = Elf::parse(bytes)?;
     if elf.header.e_machine.get(LE).0 == MACHINE_INTEL_GT {
-        return read_openmp_modules(&elf, bytes.len(), thorough).map(Some);
+        return read_openmp_modules(&elf, thorough).map(Some);
     }
     for section in elf.sections() {
         match elf.data(section)? {
@@ -159,16 +159,14 @@ pub(super) fn read_wrapped_ir(bytes: &[u8], thorough: bool) -> Parsed<Option<Con
 }
 
 /// The runtime links the modules into one program.
-fn read_openmp_modules<'a>(elf: &Elf<'a>, size: usize, thorough: bool) -> Parsed<Contents<'a>> {
+fn read_openmp_modules<'a>(elf: &Elf<'a>, thorough: bool) -> Parsed<Contents<'a>> {
     let unknown = || Unreadable::unknown("module in an OpenMP image for Intel GPUs");
-    let (mut image, mut kernels, mut unread) = (None, Vec::new(), size);
+    let (mut image, mut kernels) = (None, Vec::new());
     for (name, section) in elf.named_sections()? {
         if !name.starts_with(b"__openmp_offload_spirv_") {
             continue;
         }
         let module = elf.data(section)?;
-        unread =
-            unread.checked_sub(module.len()).ok_or(Unreadable::because("its modules overlap"))?;
         if !module.starts_with(spirv::MAGIC) {
             return Err(unknown());
         }

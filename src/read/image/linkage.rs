@@ -46,21 +46,12 @@ fn cubin_symbols(bytes: &[u8]) -> Parsed<Symbols<'_>> {
 
     // A section of relocations names its section of code, which names its function.
     let sections: Vec<_> = elf.sections().collect();
-    let (mut uses, mut bytes_left) = (BTreeSet::new(), bytes.len());
-    for section in &sections {
-        let entry_bytes = match section.sh_type.get(LE) {
-            SHT_REL => 16,
-            SHT_RELA => 24,
-            _ => continue,
-        };
+    let mut uses = BTreeSet::new();
+    for section in sections.iter().filter(|it| [SHT_REL, SHT_RELA].contains(&it.sh_type.get(LE))) {
         let code = sections.get(section.sh_info.get(LE) as usize).ok_or(Unreadable::TRUNCATED)?;
         let user = code.sh_info.get(LE) as usize & 0xff_ffff;
         if table.symbols().get(user).is_some_and(|it| it.st_type() == STT_FUNC) {
-            let entries = elf.data(section)?;
-            bytes_left = bytes_left.checked_sub(entries.len()).ok_or(Unreadable::TRUNCATED)?;
-            for entry in entries.chunks_exact(entry_bytes) {
-                uses.insert((user, entry.u32_at(12)? as usize));
-            }
+            uses.extend(elf.relocations(section)?.map(|(_, used)| (user, used as usize)));
         }
     }
     for (user, used) in uses {
@@ -95,7 +86,11 @@ fn ptx_symbols(text: &[u8]) -> Parsed<Symbols<'_>> {
     let mut functions = Vec::new();
     for (&(start, is_kernel), end) in starts.iter().zip(ends) {
         if let Some((name, _)) = declared(&text[start..end]) {
-            functions.push((allowance.spend(name)?, is_kernel, body(&text[start..end])));
+            functions.push((
+                allowance.spend(name)?,
+                is_kernel,
+                ptx::block(&text[start..end]).unwrap_or_default(),
+            ));
         }
     }
     let known: HashSet<_> = functions.iter().map(|it| it.0).chain(symbols.needed.clone()).collect();
@@ -109,16 +104,6 @@ fn ptx_symbols(text: &[u8]) -> Parsed<Symbols<'_>> {
         }
     }
     Ok(symbols)
-}
-
-/// Empty for a function that is only declared.
-fn body(function: &[u8]) -> &[u8] {
-    let Some(start) = memchr::memchr2(b'{', b';', function).filter(|&at| function[at] == b'{')
-    else {
-        return &[];
-    };
-    let block = &function[start..];
-    &block[..ptx::braces(block).find(|&(_, depth)| depth == 0).map_or(block.len(), |(at, _)| at)]
 }
 
 /// The name in a declaration, and whether it is of shared memory. The name is the first word that is

@@ -10,7 +10,7 @@ use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memmem, memrchr};
 use super::{Contents, Kernel, NameAllowance, stub};
 use crate::arch::{NvArch, Target, Version};
 use crate::bytes::{Parsed, Unreadable, before_nul};
-use crate::inventory::{Body, Depth, Image, Kind, Requirements};
+use crate::inventory::{Depth, Image, Kind, Requirements};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -85,7 +85,7 @@ pub(super) fn read(bytes: &[u8], depth: Depth, thorough: bool) -> Parsed<Content
         let definition = &text[start..starts.peek().copied().unwrap_or(text.len())];
         let (name, rest) = word(word(definition).1);
         if !name.is_empty() {
-            let body = if depth == Depth::Bodies { body(rest) } else { None };
+            let body = if depth == Depth::Bodies { block(rest).map(stub::ptx::body) } else { None };
             kernels.push(Kernel { body, ..Kernel::named(allowance.spend(name)?) });
         }
     }
@@ -156,7 +156,7 @@ pub(super) fn definitions<'a>(
 }
 
 /// The position of each brace, and how many blocks are open after it.
-pub(super) fn braces(text: &[u8]) -> impl Iterator<Item = (usize, usize)> {
+fn braces(text: &[u8]) -> impl Iterator<Item = (usize, usize)> {
     let (mut lexer, mut depth) = (Lexer::new(text), 0_usize);
     memchr2_iter(b'{', b'}', text).filter(move |&at| lexer.is_code(at)).map(move |at| {
         depth = if text[at] == b'{' { depth + 1 } else { depth.saturating_sub(1) };
@@ -180,11 +180,12 @@ fn is_complete(text: &[u8]) -> bool {
     depth == 0 && !openings.iter().any(is_opened)
 }
 
-/// `None` for a forward declaration.
-fn body(after_name: &[u8]) -> Option<Body> {
-    let block = &after_name[memchr(b'{', after_name)?..];
-    let length = braces(block).find(|&(_, depth)| depth == 0).map_or(block.len(), |(at, _)| at + 1);
-    Some(stub::ptx::body(&block[..length]))
+/// The body of a function, with its braces. `None` if it is only declared.
+pub(super) fn block(function: &[u8]) -> Option<&[u8]> {
+    let mut lexer = Lexer::new(function);
+    let start = memchr2_iter(b'{', b';', function).find(|&at| lexer.is_code(at))?;
+    let block = Some(&function[start..]).filter(|block| block.starts_with(b"{"))?;
+    Some(&block[..braces(block).find(|&(_, depth)| depth == 0).map_or(block.len(), |it| it.0 + 1)])
 }
 
 #[cfg(test)]

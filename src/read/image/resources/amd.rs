@@ -7,11 +7,10 @@ use serde::Deserialize;
 use super::ByKernel;
 use crate::bytes::Parsed;
 use crate::inventory::Resources;
+use crate::read::codec::message_pack;
 use crate::read::image::elf::Elf;
 
 const METADATA_NOTE: u32 = 32;
-/// A kernel's arguments, the deepest part, lie five levels down.
-const DEEPEST: usize = 16;
 
 #[derive(Deserialize)]
 struct Metadata<'a> {
@@ -43,10 +42,7 @@ pub(super) fn read<'a>(elf: &Elf<'a>) -> Parsed<ByKernel<'a>> {
         return Ok(found);
     };
     for (_, note) in elf.notes(section)?.into_iter().filter(|note| note.0 == METADATA_NOTE) {
-        let mut reader = rmp_serde::Deserializer::from_read_ref(note);
-        reader.set_max_depth(DEEPEST);
-        let metadata = Metadata::deserialize(&mut reader)
-            .map_err(|error| format!("its kernels' metadata cannot be read: {error}"))?;
+        let metadata: Metadata = message_pack(note).map_err(|it| it.within("its metadata"))?;
         for kernel in metadata.kernels {
             let Kernel { descriptor, registers, shared_bytes, spills, .. } = kernel;
             let name = descriptor.strip_suffix(b".kd").unwrap_or(descriptor);

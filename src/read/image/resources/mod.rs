@@ -17,7 +17,7 @@ type ByKernel<'a> = HashMap<&'a [u8], Resources>;
 pub(crate) fn attach(contents: &mut Contents<'_>, bytes: &[u8]) -> Parsed<()> {
     let Some(kernels) = &mut contents.kernels else { return Ok(()) };
     let found = match contents.image.kind {
-        Kind::Cubin => nvidia::read(&Elf::parse(bytes)?, bytes, contents.image.toolkit)?,
+        Kind::Cubin => nvidia::read(&Elf::parse(bytes)?, contents.image.toolkit)?,
         Kind::CodeObject => amd::read(&Elf::parse(bytes)?)?,
         Kind::Zebin => intel::read(&Elf::parse(bytes)?)?,
         // IR has no registers until it is compiled.

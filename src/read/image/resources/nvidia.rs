@@ -7,7 +7,7 @@ use object::elf::{SHF_EXECINSTR, SHF_WRITE, SHT_SYMTAB, STT_FUNC};
 
 use super::ByKernel;
 use crate::arch::Version;
-use crate::bytes::{Fields, Parsed, Unreadable};
+use crate::bytes::{Fields, Parsed};
 use crate::inventory::Resources;
 use crate::read::image::NameAllowance;
 use crate::read::image::cubin::{ATTRIBUTES, next_attribute};
@@ -34,15 +34,10 @@ struct Facts {
     marks_spills: bool,
 }
 
-pub(super) fn read<'a>(
-    elf: &Elf<'a>,
-    bytes: &[u8],
-    toolkit: Option<Version>,
-) -> Parsed<ByKernel<'a>> {
-    let facts =
-        Facts { marks_spills: toolkit >= Some(FIRST_TO_MARK_SPILLS), ..Facts::read(elf, bytes)? };
+pub(super) fn read<'a>(elf: &Elf<'a>, toolkit: Option<Version>) -> Parsed<ByKernel<'a>> {
+    let facts = Facts { marks_spills: toolkit >= Some(FIRST_TO_MARK_SPILLS), ..Facts::read(elf)? };
     let table = elf.symbols(SHT_SYMTAB)?;
-    let mut allowance = NameAllowance::for_bytes(bytes);
+    let mut allowance = NameAllowance::for_bytes(elf.bytes);
     let mut found = ByKernel::default();
     for (index, symbol) in table.enumerate().filter(|(_, symbol)| symbol.st_type() == STT_FUNC) {
         if let Some(code) = table.symbol_section(LE, symbol, index)? {
@@ -54,16 +49,12 @@ pub(super) fn read<'a>(
 }
 
 impl Facts {
-    fn read(elf: &Elf<'_>, bytes: &[u8]) -> Parsed<Self> {
+    fn read(elf: &Elf<'_>) -> Parsed<Self> {
         let mut facts = Self::default();
-        let mut unread = bytes.len();
         for (index, (name, section)) in elf.named_sections()?.into_iter().enumerate() {
             let (info, flags) = (section.sh_info.get(LE), section.sh_flags.get(LE).0);
             if section.sh_type.get(LE).0 == ATTRIBUTES {
-                let records = elf.data(section)?;
-                let left = unread.checked_sub(records.len());
-                unread = left.ok_or(Unreadable::because("its sections of attributes overlap"))?;
-                facts.read_records(records, info)?;
+                facts.read_records(elf.data(section)?, info)?;
             } else if flags & SHF_EXECINSTR.0 != 0 {
                 // Older toolkits keep the count only here.
                 facts.registers_by_code.insert(index as u32, info >> 24);

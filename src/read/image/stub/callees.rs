@@ -5,10 +5,10 @@
 
 use foldhash::HashMap;
 use object::LittleEndian as LE;
-use object::elf::{SHT_REL, SHT_RELA, STT_FUNC};
+use object::elf::STT_FUNC;
 
 use super::Op;
-use crate::bytes::{Fields, Parsed, Unreadable};
+use crate::bytes::{Fields, Parsed};
 use crate::read::image::cubin::is_kernel;
 use crate::read::image::elf::{Elf, Symbols};
 
@@ -37,23 +37,13 @@ impl Callees {
         if known.is_empty() {
             return Ok(callees);
         }
-        // Tables that overlap must not be read over and over.
-        let mut left = elf.bytes.len();
         for (index, (name, section)) in (0..).zip(elf.named_sections()?) {
             if name == b".nv.constant4" {
                 callees.slots = index;
             }
-            let entry_bytes = match section.sh_type.get(LE) {
-                SHT_REL => 16,
-                SHT_RELA => 24,
-                _ => continue,
-            };
-            let table = elf.data(section)?;
-            left = left.checked_sub(table.len()).ok_or(Unreadable::TRUNCATED)?;
-            for entry in table.chunks_exact(entry_bytes) {
-                if let Some(&op) = known.get(&entry.u32_at(12)?) {
-                    callees.relocated.insert((section.sh_info.get(LE), entry.u64_at(0)?), op);
-                }
+            for (offset, symbol) in elf.relocations(section)? {
+                let place = (section.sh_info.get(LE), offset);
+                callees.relocated.extend(known.get(&symbol).map(|&op| (place, op)));
             }
         }
         Ok(callees)

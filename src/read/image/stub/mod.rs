@@ -119,20 +119,6 @@ fn hollowness(count: usize, step_at: impl Fn(usize) -> Step) -> Option<Hollow> {
     }
 }
 
-/// Bounds the time that an image's bodies take, where a crafted one could make them overlap.
-pub(super) struct CodeAllowance(usize);
-
-impl CodeAllowance {
-    pub(super) fn for_bytes(bytes: &[u8]) -> Self {
-        Self(bytes.len().saturating_mul(2))
-    }
-
-    pub(super) fn read(&mut self, code: &[u8], read: impl FnOnce() -> Body) -> Body {
-        self.0 = self.0.saturating_sub(code.len());
-        if self.0 == 0 { Body::new(code.len(), None) } else { read() }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
