@@ -30,6 +30,7 @@ fn add_binary(bytes: &[u8]) {
     let is_device_elf = matches!(bytes.get(16..20), Some([_, 0xff, ..] | [.., 190 | 205 | 224, 0]));
     match bytes {
         [0x7f, b'E', b'L', b'F', ..] if is_device_elf => add("images", bytes),
+        [0xed, b'C', b'N', ..] => add("images", bytes),
         [b'B', b'C', ..] | [3, 2, 0x23, 7, ..] => add("ir", bytes),
         _ if bytes.starts_with(b"//") && !bytes.starts_with(b"// __") => add("images", bytes),
         _ => match object::File::parse(bytes) {
@@ -140,6 +141,7 @@ fn add_sidecars() {
     let (index, code) = (rmp_serde::to_vec(&tree).unwrap(), fixture("sidecars/tensile/gfx90a.co"));
     add("bundles", rmp_serde::to_vec(&serde_json::json!({"library": tree})).unwrap());
     add("bundles", zlib(&index));
+    add("bundles", packers::gzip(b".version 8.0\n.target sm_80\n.entry k() { ret; }"));
     add("bundles", "library:\n  rows:\n  - {type: Processor, value: gfx90a}\n  - a.co\n...\n");
     for library in ["myblas", "myblaslt"] {
         let files = [

@@ -108,9 +108,15 @@ impl Target {
             Self::Sm(_) | Self::Compute(_) | Self::Lto(_) | Self::Nvptx64 => Vendor::Nvidia,
             Self::Gfx(_) | Self::AmdSpirv | Self::Amdgcn => Vendor::Amd,
             Self::IntelGpu(_) | Self::Spir64Gen | Self::Spir64 | Self::Spir64X86 => Vendor::Intel,
+            Self::Other(_) if self == Self::tensorrt() => Vendor::Nvidia,
             Self::Other(name) if name.as_str().starts_with("spir") => Vendor::Intel,
             Self::Generic | Self::Other(_) => Vendor::Any,
         }
+    }
+
+    /// What a TensorRT engine is listed under, since its GPU cannot be read.
+    pub(crate) fn tensorrt() -> Self {
+        Self::Other(Label::new("tensorrt"))
     }
 
     /// Reads a spelling found in a file, where an unknown one must survive.

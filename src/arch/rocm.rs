@@ -38,6 +38,8 @@ impl Driver {
 pub(crate) enum RocmRefusal {
     /// A compressed bundle of version 1, which does not state its size.
     FirstCompressedBundle,
+    /// A code object that has lost its symbol table or its metadata.
+    Stripped,
     /// A code object of version 2 or 3 whose header names the other xnack or sramecc mode.
     ModeBits,
     CodeObjectV2,
@@ -88,8 +90,8 @@ impl RocmRefusal {
         match self {
             // Recorded. `hip_code_object.cpp` compares the bits in 5.7 too.
             Self::FirstCompressedBundle | Self::ModeBits => Releases::ALL,
-            // The next five are recorded.
-            Self::CodeObjectV2 => Releases::from(6, 1),
+            // The next six are recorded.
+            Self::CodeObjectV2 | Self::Stripped => Releases::from(6, 1),
             Self::CodeObjectV3 | Self::GenericOnGfx906 => Releases::from(7, 2),
             Self::GenericOnGfx1152 | Self::SpirvBesideGeneric => Releases::from(6, 4).through(6, 4),
             // Read in `hip_fatbin.cpp`.

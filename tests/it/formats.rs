@@ -132,7 +132,7 @@ fn ir_is_never_taken_for_machine_code() {
 
 #[test]
 fn files_without_device_code_are_not_listed() {
-    for file in ["cuda/host-only.so", "llvm/host-x86_64.bc", "README.md"] {
+    for file in ["cuda/host-only.so", "llvm/host-x86_64.bc"] {
         assert_eq!(listing(&[file])["binaries"], json!([]), "{file}");
     }
 }

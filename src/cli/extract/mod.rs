@@ -67,6 +67,7 @@ impl ImageSink for Sink {
             | Kind::Zebin
             | Kind::PatchTokens
             | Kind::Cpu
+            | Kind::OptixIr
             | Kind::Unknown => false,
         };
         // PTX is stored as a padded C string, which no assembler takes.

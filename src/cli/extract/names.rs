@@ -59,6 +59,7 @@ fn extension(kind: Kind) -> &'static str {
         Kind::Cubin => "cubin",
         Kind::Ptx => "ptx",
         Kind::TileIr => "tilebc",
+        Kind::OptixIr => "optixir",
         Kind::CodeObject => "hsaco",
         Kind::Bitcode => "bc",
         Kind::Spirv => "spv",

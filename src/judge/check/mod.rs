@@ -48,7 +48,12 @@ impl<'a> Check<'a> {
             let is_unjudged =
                 cells.cells.iter().flatten().any(|it| it.support == Support::NotJudged);
             if is_unjudged && row.request.asks() && table.is_complete() {
-                let message = "what a requested GPU would load from it was not read".to_owned();
+                let message =
+                    match row.subject.targets.contains(&crate::arch::Target::tensorrt()) {
+                        true => "a TensorRT engine does not tell its GPU; --exclude leaves it out",
+                        false => "what a requested GPU would load from it was not read",
+                    }
+                    .to_owned();
                 report.problems.push(Problem { path: row.subject.path.clone(), message });
             }
             report.coverage.rows.push(cells);

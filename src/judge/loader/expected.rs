@@ -18,7 +18,7 @@ pub(super) fn fit(module: &Module, image: &Image, expected: Target) -> Option<Fi
         }
         Kind::LtoIr | Kind::Bitcode | Kind::Unknown => Launch::OnceLinked,
         Kind::CodeObject if image.unlinked => Launch::OnceLinked,
-        Kind::Ptx | Kind::TileIr | Kind::Spirv => Launch::Jit,
+        Kind::Ptx | Kind::TileIr | Kind::OptixIr | Kind::Spirv => Launch::Jit,
         Kind::Cubin | Kind::CodeObject | Kind::Zebin | Kind::PatchTokens | Kind::Cpu => {
             Launch::Native
         }

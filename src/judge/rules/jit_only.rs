@@ -37,7 +37,7 @@ const PORTABLE: Kind = Kind::new(
     Rule::JitOnly,
     "portable",
     Level::Note,
-    "it takes SPIR-V, GCC's PTX or AdaptiveCpp's `generic`, which are meant to be compiled at load",
+    "it takes SPIR-V, OptiX-IR, GCC's PTX or AdaptiveCpp's `generic`, which are meant to be compiled at load",
 )
 .spanning_gpus();
 const LOST_MACHINE_CODE: Kind = Kind::new(
@@ -56,8 +56,10 @@ fn on_subject<'a>(context: &Context<'a>) -> Vec<Violation<'a>> {
         let slots = entry.jit();
         let Some(&first) = slots.first() else { continue };
         let chosen = || slots.iter().map(|&slot| (slot, entry.outcomes[slot].image));
-        let is_portable =
-            |image: &Image| image.kind == inventory::Kind::Spirv || image.target == Target::Generic;
+        let is_portable = |image: &Image| {
+            matches!(image.kind, inventory::Kind::Spirv | inventory::Kind::OptixIr)
+                || image.target == Target::Generic
+        };
         // GCC emits no machine code for NVIDIA.
         let is_gcc = row.subject.module_of(first).binary.host.offloads_with_gcc;
         let kind = if is_gcc || chosen().filter_map(|(_, image)| image).all(is_portable) {

@@ -149,7 +149,8 @@ impl<'a> Release<'a> {
             [package @ .., _] => path.starts_with(package) || package.starts_with(path),
             [] => false,
         };
-        if binaries().filter(own).any(|binary| !shows(binary)) {
+        let is_engine = subject.targets.contains(&Target::tensorrt());
+        if is_engine || binaries().filter(own).any(|binary| !shows(binary)) {
             Damage::Unseen
         } else if binaries().any(|binary| own(&binary)) {
             Damage::Images

@@ -191,6 +191,11 @@ impl<'a> Row<'a> {
             Some(gpu) if !subject.is_device_library => Goal::Gpu(gpu.arch),
             _ => Goal::Image(target),
         };
-        targets.into_iter().chain(external).map(goal).collect()
+        targets
+            .into_iter()
+            .chain(external)
+            .filter(|&it| it != Target::tensorrt())
+            .map(goal)
+            .collect()
     }
 }

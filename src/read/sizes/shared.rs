@@ -69,7 +69,7 @@ fn measure(
     let bytes = decoder.whole(Packed { codec: shared.codec, stream, size: shared.size }).ok()?;
     let model = match shared.codec {
         Codec::Zstd => Model::Zstd { window: shared.size },
-        Codec::Zlib | Codec::Lz4 => Model::Deflate,
+        Codec::Zlib | Codec::Gzip | Codec::Lz4 => Model::Deflate,
     };
     let piece = |image: &&Image| Piece {
         lot: Lot::Of { target: image.target, is_packed: false },

@@ -17,7 +17,9 @@ pub(super) fn write(
     gpus: &[Summary],
 ) -> io::Result<()> {
     let has_kernels = inventory.binaries.iter().any(|binary| !binary.names().is_empty());
-    if gpus.is_empty() && has_kernels && inventory.problems.is_empty() {
+    let mut images = inventory.binaries.iter().flat_map(|binary| binary.images());
+    let has_engine = images.any(|image| image.target == crate::arch::Target::tensorrt());
+    if gpus.is_empty() && has_kernels && inventory.problems.is_empty() && !has_engine {
         return terminal.wrapped(
             (NORMAL, ""),
             (NORMAL, "no GPU runs it; `fatscope check --gpu NAME` says why"),

@@ -8,6 +8,7 @@ mod device_link;
 mod host_code;
 mod preempted;
 mod start_up;
+mod undefined_function;
 mod variables;
 
 use super::{Goal, Outcomes, Slot, Subject};
@@ -17,11 +18,12 @@ use crate::judge::kind::Kind;
 use crate::judge::wording::{Wording, file_name, folded};
 use crate::limits::Limits;
 
-const FINDERS: [Finder; 5] = [
+const FINDERS: [Finder; 6] = [
     start_up::FINDER,
     preempted::FINDER,
     host_code::FINDER,
     device_link::FINDER,
+    undefined_function::FINDER,
     variables::FINDER,
 ];
 

@@ -159,5 +159,6 @@ fn under_header<'a>(mut contents: Contents<'a>, header: &Image) -> Parsed<Conten
         return Err(format!("it holds code for {}", contents.image.target).into());
     }
     contents.image.target = header.target;
+    contents.image.unlinked |= header.unlinked;
     Ok(contents)
 }

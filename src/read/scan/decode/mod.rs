@@ -275,7 +275,7 @@ impl<'a> Reader<'a> {
     ) -> Parsed<()> {
         self.decoder.admit(size)?;
         (image.bytes, image.stored_bytes, image.role) = (size, size, self.unit.role);
-        let mut requires = Requirements::default();
+        let mut requires = *image.requires.take().unwrap_or_default();
         let mut kernels = kernels;
         if let Some(description) = context.description {
             requires = description.requires.clone();
