@@ -7,14 +7,14 @@ use serde_json::Value;
 
 use crate::support::{Project, Random, fixtures, json, testdata};
 
-fn options(depth: Depth, verify: bool) -> ScanOptions {
+fn options(depth: Depth) -> ScanOptions {
     let mut options = ScanOptions::default();
-    (options.depth, options.verify, options.jobs) = (depth, verify, 1);
+    (options.depth, options.jobs) = (depth, 1);
     options
 }
 
 fn images(bytes: &[u8]) -> Vec<Image> {
-    let inventory = fatscope::scan_bytes("file", bytes, &options(Depth::Targets, false));
+    let inventory = fatscope::scan_bytes("file", bytes, &options(Depth::Targets));
     inventory.binaries.iter().flat_map(|binary| binary.images().cloned()).collect()
 }
 
@@ -43,13 +43,16 @@ fn a_plain_check_refuses_exactly_what_verify_does() {
         project.write(&format!("{count}-{}", name.rsplit('/').next().unwrap()), bytes);
         count += 1;
     }
-    let refused = |depth, verify| {
-        let problems = fatscope::scan(&[project.path()], &options(depth, verify)).problems;
-        problems.into_iter().map(|problem| problem.path).collect::<BTreeSet<_>>()
+    let refused = |options: &str| {
+        let (_, report) = project.json(&format!("check . {options}"));
+        let problems = report["problems"].as_array().unwrap().iter();
+        problems.map(|problem| problem["path"].to_string()).collect::<BTreeSet<_>>()
     };
-    let by_verify = refused(Depth::Host, true);
-    assert_eq!(refused(Depth::Bodies, false), by_verify);
-    assert!(refused(Depth::Host, false).len() < by_verify.len(), "some damage must lie deep");
+    let by_default = refused("");
+    assert_eq!(by_default, refused("--verify"));
+    let shallow = fatscope::scan(&[project.path()], &options(Depth::Host)).problems;
+    let shallow: BTreeSet<_> = shallow.into_iter().map(|problem| problem.path).collect();
+    assert!(shallow.len() < by_default.len(), "some damage must lie deep");
 }
 
 /// A fixture with the second half of each image for a target overwritten.
@@ -72,10 +75,12 @@ fn damage_counts_for_the_gpus_that_load_it() {
         ("hip/healthy.so", "gfx1100", "gfx1100", "MI210"),
     ] {
         let project = spoilt(fixture, target);
-        let status = |options: String| project.run(&format!("doctor in {options}")).status;
-        assert_eq!(status(format!("--gpu {loads}")), 2, "{fixture}");
-        assert_eq!(status(format!("--gpu {other}")), 0, "{fixture}");
-        assert_eq!(status(format!("--gpu {other} --verify")), 2, "{fixture}");
+        for command in ["check", "doctor"] {
+            let status =
+                |options: &str| project.run(&format!("{command} in --gpu {options}")).status;
+            let statuses = [loads, other, &format!("{other} --verify")].map(status);
+            assert_eq!(statuses, [2, 0, 2], "{command} {fixture}");
+        }
     }
 }
 
@@ -91,16 +96,19 @@ fn extract_refuses_a_bundle_that_fails_its_hash() {
 
 #[test]
 fn reading_for_some_gpus_gives_what_reading_everything_does() {
-    for folder in ["cuda", "hip", "driver", "launches", "loaded", "sidecars"] {
-        for gpus in ["A100", "H100", "A10,B200", "MI210", "gfx1100,H100"] {
-            let report = |more: &[&str]| -> Value {
-                let mut report = json(&[&["doctor", folder, "--gpu", gpus], more].concat()).1;
-                // This speaks of the GPUs that were not asked about.
-                let distributions = report["distributions"].as_array_mut().unwrap().iter_mut();
-                distributions.for_each(|it| it["supports"] = Value::Null);
-                report
-            };
-            assert_eq!(report(&[]), report(&["--verify"]), "{folder} on {gpus}");
+    let folders = ["cuda", "hip", "driver", "launches", "linking", "loaded", "sidecars"];
+    for gpus in ["A100", "H100", "A10,B200", "MI210", "gfx1100,H100"] {
+        let report =
+            |more: &[&str]| json(&[&["check", "--gpu", gpus], &folders[..], more].concat()).1;
+        let (narrow, whole) = (report(&[]), report(&["--verify"]));
+        assert!(whole["findings"].as_array().unwrap().len() > 20);
+        for field in ["findings", "coverage", "problems"] {
+            let items =
+                |report: &Value| report[field].get("rows").unwrap_or(&report[field]).clone();
+            let (narrow, whole) = (items(&narrow), items(&whole));
+            let (narrow, whole) = (narrow.as_array().unwrap(), whole.as_array().unwrap());
+            narrow.iter().zip(whole).for_each(|(one, other)| assert_eq!(one, other, "{gpus}"));
+            assert_eq!(narrow.len(), whole.len(), "{field} on {gpus}");
         }
     }
 }

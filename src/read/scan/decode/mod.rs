@@ -16,7 +16,8 @@ use super::names::NameTable;
 use crate::arch::Target;
 use crate::bytes::{Parsed, Unreadable};
 use crate::inventory::{
-    Depth, Format, Image, KernelId, Kernels, Kind, Requirements, Role, Runtime, SharedStream,
+    Depth, Format, Hollow, Image, KernelId, Kernels, Kind, Requirements, Role, Runtime,
+    SharedStream,
 };
 use crate::read::bundle::{Description, Part};
 use crate::read::codec::{Decoder, Packed};
@@ -40,7 +41,7 @@ pub(super) enum Effort {
 pub(super) struct Decoded {
     pub(super) effort: Effort,
     pub(super) images: Vec<Image>,
-    /// The kernels that write nothing, but for CUB's, which never does.
+    /// The kernels that return and write nothing, but for CUB's, which never does.
     pub(super) hollow: Vec<KernelId>,
     pub(super) problems: Vec<Unreadable>,
     /// Known only once a compressed bundle is opened.
@@ -303,7 +304,8 @@ impl<'a> Reader<'a> {
                 requires.foreign_wavefront = foreign.map(|(_, &id)| id).collect();
                 if self.depth() == Depth::Bodies && kernels.iter().any(|it| it.body.is_some()) {
                     image.bodies = kernels.iter().map(|it| it.body.unwrap_or_default()).collect();
-                    let hollow = kernels.iter().zip(&ids).filter(|(kernel, _)| may_be_stub(kernel));
+                    let hollow =
+                        kernels.iter().zip(&ids).filter(|(kernel, _)| needs_comparing(kernel));
                     self.decoded.hollow.extend(hollow.map(|(_, &id)| id));
                 }
                 image.device_functions &= ids.is_empty();
@@ -316,8 +318,9 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn may_be_stub(kernel: &Kernel<'_>) -> bool {
-    kernel.body.is_some_and(|body| body.hollow.is_some())
+/// One that always traps is a stub whatever the other images do.
+fn needs_comparing(kernel: &Kernel<'_>) -> bool {
+    kernel.body.is_some_and(|body| matches!(body.hollow, Some(Hollow::Empty | Hollow::Print)))
         && !kernel.name.ends_with(b"11EmptyKernelIvEEvv")
 }
 
