@@ -147,7 +147,7 @@ fn scan_for(check: &Check, policy: &Policy, scanner: &mut Scanner) -> Inventory 
     if !shows_every_image && check.paths.iter().all(|path| path.is_file() || path.is_dir()) {
         scanner.options.only_for = policy.only_for();
     }
-    let inventory = scanner.scan(&check.paths, Depth::Bodies);
+    let inventory = super::lone_argument::noted(scanner.scan(&check.paths, Depth::Bodies));
     // Only the scan tells that a wheel's variant properties promise more GPUs. A pipe could not be read again.
     if inventory.only_for.is_empty() || inventory.artifacts.iter().all(|it| it.variant.is_empty()) {
         return inventory;

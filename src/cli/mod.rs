@@ -8,6 +8,7 @@ mod find;
 mod init;
 mod judging;
 mod list;
+mod lone_argument;
 mod machine;
 mod manual;
 mod neighbours;

@@ -270,6 +270,21 @@ fn an_argument_that_is_not_understood_is_a_problem() {
     }
 }
 
+#[test]
+fn a_lone_argument_that_is_no_binary_has_no_device_code() {
+    let project = project(&[("run.py", b"print()\n"), ("x.so", b"print()\n"), ("good.so", &CODE)]);
+    for (command, status) in [("list", 0), ("check", 1), ("check --expect sm_80", 1)] {
+        let run = project.run(&format!("{command} run.py"));
+        assert!(
+            run.status == status && run.stdout.contains("so it was not read"),
+            "{}",
+            run.stdout
+        );
+        assert_eq!(project.run(&format!("{command} x.so")).status, 2);
+    }
+    assert_eq!(project.run("diff run.py good.so").status, 2);
+}
+
 fn with_bad_magic(name: &str) -> Vec<u8> {
     let mut bytes = fixture(name);
     bytes[1] ^= 1;
