@@ -175,7 +175,7 @@ mod tests {
 
     #[test]
     fn any_run_of_32_releases_is_found_in_six_tries() {
-        for newest in 0..32 {
+        for newest in 0..32_u64 {
             for oldest in newest..32 {
                 let release = |at| match at {
                     _ if at < newest => (None, 32 - at, Runs::No, "sm_120"),
