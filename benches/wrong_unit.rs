@@ -3,16 +3,21 @@
 //! usage: cargo bench --bench wrong_unit -- PACKAGE...
 //!
 //! A mistake counts as caught if it brings an error that the package did not have: with no policy
-//! and no request, and with the policy that `init` wrote for the package as it was released.
+//! and no request, and with the policy that `init` wrote for the package as it was released. That
+//! policy must also fail the package once any one image, unit or library is taken away.
 
-use std::collections::BTreeSet;
+#[path = "../tests/it/init/removals.rs"]
+mod removals;
+
+use std::collections::{BTreeSet, HashMap};
 use std::error::Error;
 use std::path::Path;
 use std::process::Command;
 
-use fatscope::{Image, Inventory, Kind, Level, Policy, Role, Target, Vendor, scan};
+use fatscope::{Image, Inventory, Kind, Level, Policy, Role, Target, Vendor, Verdict, scan};
+use removals::{Removal, promised};
 
-/// In each package, for each mistake. They are evenly spread, so every run takes the same ones.
+/// In each package, for each mistake and each sort of removal. They are evenly spread, so every run takes the same ones.
 const UNITS_TRIED: usize = 10;
 
 #[derive(Clone, Copy)]
@@ -121,36 +126,69 @@ fn simulate(inventory: &mut Inventory, policies: [&Policy; 2], mistake: Mistake)
     tally
 }
 
+/// How many removals were tried, and how many the policy caught.
+fn remove(inventory: &Inventory, policy: &Policy, gpus: &[String]) -> [usize; 2] {
+    let (mut sorts, mut tally) = (HashMap::<_, Vec<_>>::new(), [0; 2]);
+    for removal in Removal::all(inventory, gpus) {
+        sorts.entry(std::mem::discriminant(&removal)).or_default().push(removal);
+    }
+    for removal in sorts.values().flat_map(|it| it.iter().step_by(it.len().div_ceil(UNITS_TRIED))) {
+        let is_caught = policy.check(&removal.apply(inventory)).verdict() == Verdict::Fail;
+        if !is_caught {
+            eprintln!("missed with a policy: {removal:?}");
+        }
+        tally = [tally[0] + 1, tally[1] + usize::from(is_caught)];
+    }
+    tally
+}
+
 fn add(sum: &mut Tally, tally: Tally) {
     sum.iter_mut().zip(tally).for_each(|(sum, count)| *sum += count);
 }
 
-fn print_row(name: &str, tallies: &[Tally]) {
+fn print_row(name: &str, tallies: &[Tally], [tried, caught]: [usize; 2]) {
     let mut all = Tally::default();
     tallies.iter().for_each(|&tally| add(&mut all, tally));
     let cells: Vec<_> = tallies.iter().map(|it| format!("{}/{}", it[1], it[0])).collect();
-    println!("| {name} | {} | {}/{} | {}/{} |", cells.join(" | "), all[1], all[0], all[2], all[0]);
+    println!(
+        "| {name} | {} | {}/{} | {}/{} | {caught}/{tried} |",
+        cells.join(" | "),
+        all[1],
+        all[0],
+        all[2],
+        all[0]
+    );
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let names = MISTAKES.map(|(_, name)| name).join(" | ");
-    println!("| Package | {names} | All, no policy | All, `init`'s policy |");
-    println!("|---|--:|--:|--:|--:|--:|--:|");
+    println!("| Package | {names} | All, no policy | All, `init`'s policy | Removals |");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
     let mut totals = [Tally::default(); MISTAKES.len()];
+    let mut removed = [0; 2];
     for package in std::env::args().skip(1).filter(|argument| argument != "--bench") {
         let init =
             Command::new(env!("CARGO_BIN_EXE_fatscope")).args(["init", &package]).output()?;
         if !init.status.success() {
             return Err(String::from_utf8_lossy(&init.stderr).into());
         }
-        let (none, pinned) =
-            (Policy::default(), Policy::from_toml(&String::from_utf8(init.stdout)?)?);
+        let text = String::from_utf8(init.stdout)?;
+        let (none, pinned) = (Policy::default(), Policy::from_toml(&text)?);
         let mut inventory = scan(&[&package], &pinned.scan_options());
+        if pinned.check(&inventory).verdict() != Verdict::Pass {
+            return Err(format!("{package} fails its own policy").into());
+        }
         let tallies = MISTAKES.map(|(it, _)| simulate(&mut inventory, [&none, &pinned], it));
+        let removals = remove(&inventory, &pinned, &promised(&text));
+        removed = [0, 1].map(|at| removed[at] + removals[at]);
         totals.iter_mut().zip(tallies).for_each(|(sum, tally)| add(sum, tally));
         let name = Path::new(&package).file_name().unwrap_or_default().to_string_lossy();
-        print_row(&name.split(['-', '+']).take(2).collect::<Vec<_>>().join(" "), &tallies);
+        print_row(
+            &name.split(['-', '+']).take(2).collect::<Vec<_>>().join(" "),
+            &tallies,
+            removals,
+        );
     }
-    print_row("All", &totals);
+    print_row("All", &totals, removed);
     Ok(())
 }

@@ -53,8 +53,20 @@ fn find() -> Result<PolicyFile, String> {
             break;
         }
         folder.push("..");
+        if is_shared(&folder) {
+            break;
+        }
     }
     Ok(PolicyFile::default())
+}
+
+/// Anyone may leave a file in a folder such as `/tmp`, which has the sticky bit.
+fn is_shared(folder: &Path) -> bool {
+    #[cfg(unix)]
+    let mode = folder.metadata().map_or(0, |it| std::os::unix::fs::MetadataExt::mode(&it));
+    #[cfg(not(unix))]
+    let mode = folder.metadata().map_or(0, |_| 0);
+    mode & 0o1002 == 0o1002
 }
 
 /// A dangling link is an error to report, not an absent policy.

@@ -107,7 +107,7 @@ pub fn inventory(bytes: &[u8]) {
         return;
     };
     judge_and_write(&saved);
-    let _ = policy::init(&saved, &[]);
+    let _ = policy::init(&Policy::default(), &saved);
     let mut pruned = saved.clone();
     for unit in pruned.binaries.iter_mut().flat_map(|binary| &mut binary.units) {
         unit.images.truncate(1);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::{options, reports, use_one_thread, write};
 use crate::arch::declared::{Declaration, Field};
 use crate::arch::{Driver, Gpu, Target, dialect, variant};
+use crate::cli::policy_file;
 use crate::judge::policy::{self, Flags, Policy};
 use crate::read::machine::Machine;
 use crate::read::package::Root;
@@ -45,7 +46,9 @@ fn loader_configuration(bytes: &[u8]) {
 /// Whatever `init --update` makes of a valid policy must be a valid policy.
 fn update(text: &str, inventory: &Inventory) {
     let flags = Flags { policy: Some(write("fatscope.toml", text.as_bytes())), ..Flags::default() };
-    if let Ok(update) = Policy::load(&flags).and_then(|it| policy::update(&it, inventory, &[])) {
+    if let Ok(update) =
+        policy_file::load(&flags).and_then(|it| policy::update(&it, inventory, true))
+    {
         Policy::from_toml(&update.text).unwrap();
     }
 }
@@ -56,7 +59,7 @@ pub fn policy(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let build_dir = |name: &str, text: &str| {
         let build_dir = Some(write(name, text.as_bytes()));
-        Policy::load(&Flags { build_dir, no_policy: true, ..Flags::default() }).ok()
+        policy_file::load(&Flags { build_dir, no_policy: true, ..Flags::default() }).ok()
     };
     let policy = if text.starts_with("[{") {
         // Without separators, a response file can only be one of the fuzzer's own.

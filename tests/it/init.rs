@@ -119,3 +119,10 @@ fn the_command_that_ends_a_first_report_accepts_its_gaps_with_their_hints() {
         assert_eq!(project.write("fatscope.toml", text).run("check libx.a").status, 0);
     }
 }
+
+#[test]
+fn a_library_that_compiles_at_run_time_gets_a_policy_and_a_cpu_build_none() {
+    let project = initialised(&[("sidecars/compiling/hiprtc.so", "lib.so")]);
+    assert_eq!(project.run("init old --gpu MI210").status, 2);
+    assert_eq!(project.copy("cuda/host-only.so", "cpu.so").run("init cpu.so").status, 2);
+}

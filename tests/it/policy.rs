@@ -71,6 +71,12 @@ fn a_policy_is_found_from_below_up_to_the_root_of_a_repository() {
         (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap().contains("in .."))
     };
     assert_eq!((check("H100"), check("T4")), ((0, true), (1, true)));
+    #[cfg(unix)]
+    for (mode, is_found) in [(0o1777, false), (0o777, true)] {
+        let mode = std::os::unix::fs::PermissionsExt::from_mode(mode);
+        std::fs::set_permissions(project.path(), mode).unwrap();
+        assert_eq!(check("T4").1, is_found);
+    }
     project.write("dist/.git", "gitdir: elsewhere");
     assert!(!check("T4").1);
 }

@@ -28,6 +28,32 @@ fn a_policy_of_schema_1_means_what_it_meant() {
     assert_eq!(waived, ["an accepted gap of all kernels", "only launched on gfx90a"]);
 }
 
+#[test]
+fn a_policy_that_init_wrote_in_2e13ee3_means_what_it_meant() {
+    let project = Project::new();
+    project
+        .copy("stored/2e13ee3/fatscope.toml", "fatscope.toml")
+        .copy("cuda/host-only.so", "deps/a.so");
+    for name in
+        ["odd-unit.so", "one-unit-from-sm_90.a", "ptx-compute_90a.so", "kernel-without-image.so"]
+    {
+        project.copy(&format!("cuda/{name}"), &format!("d/{name}"));
+    }
+    project.copy("driver/template_twice_static", "d/template_twice_static");
+    project.copy("hip/odd-unit.so", "d/hip.so").copy("cuda/odd-unit.so", "d/skipped/x.so");
+    project.copy("sycl/healthy/libbackend.so", "d/libbackend.so");
+    // That release found the same: a waiver does not cover the required kernel.
+    let found = [
+        "error jit-only sm_100",
+        "error jit-only sm_120",
+        "error jit-only sm_90",
+        "warning stale-waiver",
+    ];
+    let report = project.assert_finds("check d", &found);
+    let findings = report["findings"].as_array().unwrap();
+    assert_eq!(findings.iter().filter(|it| it["waived"].is_string()).count(), 28);
+}
+
 /// Whether everything in `stored` is in `reread`, which may have gained fields since.
 pub fn survives(stored: &Value, reread: &Value) -> bool {
     match (stored, reread) {

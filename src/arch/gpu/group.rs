@@ -50,7 +50,7 @@ const LATER: [&str; 6] = ["later", "newer", "higher", "above", "greater", "up"];
 
 /// The architectures that `text` stands for, oldest first; `None` if it is not written as a group.
 pub(super) fn parse(text: &str) -> Option<Result<Vec<Target>, String>> {
-    let lower = text.to_ascii_lowercase();
+    let lower = Vec::from_iter(text.split_whitespace()).join(" ").to_ascii_lowercase();
     // `gfx90a:xnack+` is no floor, and nvidia-smi cuts long names short with three dots.
     if architecture(&lower).is_some() || text.ends_with("...") {
         return None;
@@ -84,7 +84,7 @@ fn floor(text: &str) -> Option<&str> {
 }
 
 fn bare(text: &str) -> String {
-    text.split([' ', '-', '_']).filter(|word| !FILLERS.contains(word)).collect()
+    text.split([' ', '-', '_', '™']).filter(|word| !FILLERS.contains(word)).collect()
 }
 
 fn generation(name: &str) -> Option<Vec<Target>> {

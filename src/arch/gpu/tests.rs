@@ -72,7 +72,7 @@ fn names_are_read_as_tools_print_them() {
 
 #[test]
 fn a_floor_reads_the_same_however_it_is_typed() {
-    let floors = ">=9.0|>= sm_90|≥90|9.0+|SM90+|H100+|>=NVIDIA H200|Hopper+|sm_90..|SM 9.0 or later|\
+    let floors = ">=9.0|>= sm_90|≥90|9.0+|SM90+|H100+|>=NVIDIA H200|Hopper+|sm_90..|SM\u{a0}9.0  or later|\
                   Hopper and newer|compute capability >= 9.0|Compute Capability 9.0 or higher|sm>=90";
     for floor in floors.split('|') {
         let expected = "sm_90 sm_100 sm_103 sm_107 sm_110 sm_120 sm_121";
@@ -90,7 +90,7 @@ fn a_range_and_a_generation_name_each_of_their_gpus() {
         assert_eq!(architectures(range), "sm_80 sm_86 sm_87 sm_89 sm_90", "{range}");
     }
     assert_eq!(architectures("turing, NVIDIA Ada Lovelace; Hopper GPUs"), "sm_75 sm_89 sm_90");
-    assert_eq!(architectures("AMD RDNA 3"), "gfx1100 gfx1101 gfx1102 gfx1103");
+    assert_eq!(architectures("AMD RDNA™ 3"), "gfx1100 gfx1101 gfx1102 gfx1103");
     assert_eq!(architectures("CDNA"), "gfx908 gfx90a gfx942 gfx950 gfx1250");
     assert_eq!(architectures("gfx906..gfx942"), "gfx906 gfx908 gfx90a gfx90c gfx942");
     for (list, cause) in [

@@ -128,6 +128,7 @@ impl Policy {
     ) -> Vec<Needs> {
         self.set_levels(violations);
         let mut needs = self.excuse(violations);
+        self.drop_those_turned_off(violations);
         let mut own = Vec::new();
         if let Some(table) = table {
             own = self.unmet(table, violations);

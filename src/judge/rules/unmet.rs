@@ -22,7 +22,8 @@ pub(super) const BUILD: Kind = Kind::new(
     "build",
     Level::Error,
     "the policy has builds, and a package with device code is none of them",
-);
+)
+.persistent();
 
 pub(crate) fn binary<'a>(glob: &str) -> Violation<'a> {
     let wording = Wording::new(format!("no binary with device code matches {glob}")).help(

@@ -99,3 +99,13 @@ fn a_budget_or_override_of_a_build_is_asked_only_of_it_and_no_package_goes_unjud
     with(typo).assert_finds(&rocm, &["error stale-waiver"]);
     with("").assert_finds(&format!("check dist/{}", WHEELS[4].0), &["error stale-waiver"]);
 }
+
+#[test]
+fn a_bundled_library_does_not_widen_the_promise() {
+    let [own, bundled] = ["cuda/healthy.so", "driver/arch_all_major.fatbin"]
+        .map(|it| std::fs::read(testdata(it)).unwrap());
+    let project = Project::new();
+    project.write(CUDA, zip(&[("x/_C.so", &own), ("x.libs/libv-0a1b2c3d.so.1", &bundled)], STORED));
+    let text = project.run(&format!("init {CUDA}")).stdout;
+    assert!(text.contains("gpus = [\"sm_80\"") && text.contains("libv-"), "{text}");
+}

@@ -2,6 +2,8 @@
 
 use fatscope::{Image, Inventory, Kind, Role};
 
+const FUTURE: &str = "future";
+
 #[derive(Clone, Copy, Debug)]
 pub enum Removal {
     /// With the places of its binary, its unit and itself.
@@ -56,7 +58,7 @@ fn is_loaded(image: &Image, unit: &[Image], gpus: &[String]) -> bool {
         Kind::Cubin | Kind::CodeObject => {
             gpus.contains(&gpu(image)) && others().all(|it| gpu(it) != gpu(image))
         }
-        Kind::Ptx => {
+        Kind::Ptx if gpus.iter().any(|gpu| gpu == FUTURE) => {
             plain_ptx(image).is_some() && others().all(|it| plain_ptx(it) < plain_ptx(image))
         }
         _ => false,
@@ -64,9 +66,10 @@ fn is_loaded(image: &Image, unit: &[Image], gpus: &[String]) -> bool {
     is_chosen && image.role == Role::Main && !image.kernels.known().is_empty()
 }
 
-/// The GPUs at the top level of a policy.
+/// The GPUs at the top level of a policy, and those of the future if it keeps their PTX.
 pub fn promised(policy: &str) -> Vec<String> {
     let policy: toml::Table = policy.parse().expect("init prints TOML");
     let gpus = policy.get("gpus").and_then(|it| it.as_array()).into_iter().flatten();
-    gpus.filter_map(|gpu| gpu.as_str().map(str::to_owned)).collect()
+    let future = policy.get("rules").and_then(|it| it.get("no-forward-ptx")).map(|_| FUTURE);
+    gpus.filter_map(|gpu| gpu.as_str()).chain(future).map(str::to_owned).collect()
 }

@@ -110,3 +110,19 @@ fn options_add_to_the_promise_unless_losses_are_accepted() {
     assert_eq!(project.run("init --update lib.so --gpu L4 --accept-losses").status, 0);
     assert!(policy_of(&project).contains("= [\"L4\"]"), "{}", policy_of(&project));
 }
+
+#[test]
+fn a_kernel_that_is_empty_everywhere_is_accepted_only_by_name() {
+    let project = initialised(&[("cuda/hollow.so", "lib.so")]);
+    let policy = policy_of(&project);
+    project.write("fatscope.toml", policy.replace("\"empty_everywhere\"", "\"other\""));
+    assert_eq!(project.run("check old").status, 1, "{policy}");
+}
+
+#[test]
+fn a_rule_that_is_off_hides_no_lost_image() {
+    let project = initialised(&[(WHOLE, "app")]);
+    project
+        .copy(SHORT, "new")
+        .assert_finds("check new --allow partial-target", &["error missing-target"]);
+}

@@ -77,11 +77,7 @@ impl Policy {
         if whole.goals.len() < 2 || needs_jit(&whole).is_none() || self.file.exceptions.is_empty() {
             return vec![whole];
         }
-        let part = |&goal: &Goal| {
-            let mut part = whole.clone();
-            (part.goals, part.target) = (vec![goal], goal.target());
-            part
-        };
+        let part = |&goal: &Goal| whole.clone().for_goals([goal]);
         let (mut named, mut others): (Vec<_>, Vec<_>) = (whole.goals.iter().map(part))
             .partition(|it| self.concerning(it).iter().any(|it| it.1.waived_rule().is_none()));
         let Some(first) = named.first_mut() else { return vec![whole] };
@@ -94,80 +90,106 @@ impl Policy {
     }
 }
 
+/// A name that a kernel goes by, with the places of its exception and of itself there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Match {
+    exception: usize,
+    name: usize,
+    limit: Option<usize>,
+    is_jit: bool,
+}
+
+fn matches<'a>(
+    violation: &Violation<'a>,
+    kernel: &Kernel<'a>,
+    exceptions: &[(usize, &Exception)],
+    templates: &mut Templates<'a>,
+) -> Vec<Match> {
+    let (source, mut matches) = (violation.source_of(kernel), Vec::new());
+    for &(exception, it) in exceptions {
+        let Covers::Names { ref names, is_jit, .. } = it.covers else { continue };
+        let places = names.find(source, templates.of(kernel.name, names.has_arguments));
+        matches.extend(places.map(|name| Match {
+            exception,
+            name,
+            limit: names.all[name].limit,
+            is_jit,
+        }));
+    }
+    // A count of kernels that fail says nothing of how many may need JIT.
+    matches.retain(|it| it.limit.is_none() || needs_jit(violation) == Some(it.is_jit));
+    matches
+}
+
 impl<'a> Group<'_, 'a> {
     fn accept_names(&mut self, policy: &Policy, templates: &mut Templates<'a>) {
-        // For each kernel of each violation, the places of its exception and of its name there.
-        let mut found = Vec::new();
         let (mut instances, mut units) = (HashMap::<_, HashSet<_>>::default(), HashSet::default());
+        let mut found = Vec::new();
         for &at in self.places.iter().filter(|&&at| !has_nothing(&self.violations[at])) {
             let violation = &self.violations[at];
             let (exceptions, jit) = (policy.concerning(violation), needs_jit(violation));
-            let mut find = |kernel: &Kernel<'a>| {
-                exceptions.iter().find_map(|&(entry, exception)| {
-                    let Covers::Names { names, is_jit, .. } = &exception.covers else {
-                        return None;
-                    };
-                    let own = templates.of(kernel.name, names.has_arguments);
-                    let name = names.find(violation.source_of(kernel), own)?;
-                    let limit = names.all[name].limit;
-                    if jit == Some(*is_jit) {
-                        instances.entry((entry, name, limit)).or_default().insert(kernel.name);
-                    } else if limit.is_some() {
-                        return None;
-                    }
-                    let unit = violation.subject.zip(kernel.slot);
-                    units.extend(unit.map(|(subject, slot)| (jit, subject.slots[slot].module)));
-                    Some((entry, name, limit))
-                })
-            };
-            let kernels: Vec<_> = violation.kernels.iter().map(&mut find).collect();
-            found.push((at, exceptions, kernels));
+            let mut all = Vec::new();
+            for kernel in &violation.kernels {
+                let matches = matches(violation, kernel, &exceptions, templates);
+                for &it in matches.iter().filter(|it| jit == Some(it.is_jit)) {
+                    instances.entry(it).or_default().insert(kernel.name);
+                }
+                let unit = violation.subject.zip(kernel.slot).filter(|_| !matches.is_empty());
+                units.extend(unit.map(|(subject, slot)| (jit, subject.slots[slot].module)));
+                all.push(matches);
+            }
+            found.push((at, exceptions, all));
         }
-        for (&(entry, name, limit), kernels) in &instances {
-            if limit.is_none_or(|limit| limit == kernels.len()) {
-                self.needs[entry].insert((self.key, Some(name)));
+        for (it, kernels) in &instances {
+            if it.limit.is_none_or(|limit| limit == kernels.len()) {
+                self.needs[it.exception].insert((self.key, Some(it.name)));
             }
         }
-        for (at, exceptions, kernels) in found {
-            let violation = &mut self.violations[at];
-            let jit = needs_jit(violation);
+        for (at, exceptions, matches) in found {
+            let jit = needs_jit(&self.violations[at]);
             let limits = exceptions.iter().filter_map(|&(entry, it)| match it.covers {
                 Covers::Names { is_jit, units, .. } if jit == Some(is_jit) => Some((units?, entry)),
                 _ => None,
             });
             if let Some((accepted, entry)) = limits.max() {
                 if units.iter().filter(|unit| unit.0 == jit).count() > accepted {
-                    violation.line = Some(policy.file.exceptions[entry].line);
-                    violation.remarks.push(Remark::MoreUnits { accepted });
+                    self.violations[at].line = Some(policy.file.exceptions[entry].line);
+                    self.violations[at].remarks.push(Remark::MoreUnits { accepted });
                     continue;
                 }
                 self.needs[entry].insert((self.key, None));
             }
-            let (mut accepted, mut grown) = (BTreeMap::<_, Vec<_>>::new(), None);
-            for (kernel, name) in std::mem::take(&mut violation.kernels).into_iter().zip(kernels) {
-                match name {
-                    Some(name @ (_, _, Some(limit))) if instances[&name].len() > limit => {
-                        grown = Some(Remark::GrownGap { accepted: limit });
-                        violation.kernels.push(kernel);
-                    }
-                    Some((entry, ..)) => accepted.entry(entry).or_default().push(kernel),
-                    None => violation.kernels.push(kernel),
-                }
-            }
-            let note = |(entry, kernels): (usize, _)| {
-                let Exception { reason, line, .. } = &policy.file.exceptions[entry];
-                let mut note = violation.clone();
-                note.kernels = kernels;
-                note.settle(Remark::AcceptedByName { reason: reason.clone() }, *line);
-                note
-            };
-            let mut notes: Vec<_> = accepted.into_iter().map(note).collect();
-            violation.remarks.extend(grown);
-            if violation.kernels.is_empty() && !notes.is_empty() {
-                *violation = notes.remove(0);
-            }
-            self.violations.extend(notes);
+            let holds = |it: &&Match| it.limit.is_none_or(|limit| instances[it].len() <= limit);
+            let by = matches.iter().map(|all| all.iter().find(holds).map(|it| it.exception));
+            let grown =
+                matches.iter().find(|all| !all.iter().any(|it| holds(&it)) && !all.is_empty());
+            self.split(at, by, policy);
+            let grown =
+                grown.and_then(|all| all[0].limit).map(|accepted| Remark::GrownGap { accepted });
+            self.violations[at].remarks.extend(grown);
         }
+    }
+
+    /// Takes the kernels that each exception accepts out of a violation, into a note of their own.
+    fn split(&mut self, at: usize, by: impl Iterator<Item = Option<usize>>, policy: &Policy) {
+        let (violation, mut accepted) = (&mut self.violations[at], BTreeMap::<_, Vec<_>>::new());
+        for (kernel, exception) in std::mem::take(&mut violation.kernels).into_iter().zip(by) {
+            match exception {
+                Some(exception) => accepted.entry(exception).or_default().push(kernel),
+                None => violation.kernels.push(kernel),
+            }
+        }
+        let note = |(exception, kernels): (usize, _)| {
+            let Exception { reason, line, .. } = &policy.file.exceptions[exception];
+            let mut note = Violation { kernels, ..violation.clone() };
+            note.settle(Remark::AcceptedByName { reason: reason.clone() }, *line);
+            note
+        };
+        let mut notes: Vec<_> = accepted.into_iter().map(note).collect();
+        if violation.kernels.is_empty() && !notes.is_empty() {
+            *violation = notes.remove(0);
+        }
+        self.violations.extend(notes);
     }
 
     fn accept_size(&mut self, policy: &Policy) {

@@ -18,18 +18,19 @@ pub(in crate::judge::policy) const DEEPEST: usize = 3;
 
 #[derive(Clone, Debug)]
 pub(in crate::judge::policy) struct Name {
+    /// These two are as they were written.
     pub(in crate::judge::policy) source: Option<String>,
-    /// As it was written.
     pub(in crate::judge::policy) text: String,
     pub(in crate::judge::policy) limit: Option<usize>,
+    sources: Option<Pattern>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::judge::policy) struct Names {
     pub(in crate::judge::policy) all: Vec<Name>,
-    /// These two give places in `all`.
+    /// These two give places in `all`. A glob comes with the text that it starts with.
     exact: HashMap<String, Vec<usize>>,
-    globs: Vec<(Pattern, usize)>,
+    globs: Vec<(String, Pattern, usize)>,
     pub(super) has_arguments: bool,
 }
 
@@ -39,18 +40,23 @@ impl Names {
         let lists = sources.into_iter().map(|list| (Some(list.key), list));
         let mut names = Self::default();
         for (source, list) in lists.chain(table.get("kernels").map(|list| (None, list))) {
+            let sources = source.map(|it| glob(list, it)).transpose()?.flatten();
             for item in list.items() {
                 let (text, at) = (item.string()?.trim(), names.all.len());
                 let limited =
                     text.split_once(" of ").and_then(|(n, it)| Some((n.parse().ok()?, it)));
                 let name = limited.map_or(text, |(_, name)| name.trim());
-                if name.contains('*') {
-                    names.globs.push((Pattern::new(name).map_err(|it| item.error(it))?, at));
-                }
+                let start = name.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
+                names.globs.extend(glob(item, name)?.map(|glob| (start.to_owned(), glob, at)));
                 names.exact.entry(name.to_owned()).or_default().push(at);
                 names.has_arguments |= name.contains('<');
                 let (source, limit) = (source.map(str::to_owned), limited.map(|it| it.0));
-                names.all.push(Name { source, text: text.to_owned(), limit });
+                names.all.push(Name {
+                    source,
+                    text: text.to_owned(),
+                    limit,
+                    sources: sources.clone(),
+                });
             }
         }
         Ok(names)
@@ -58,14 +64,27 @@ impl Names {
 
     /// The places of those that a kernel goes by. A build that has lost its source names, as by
     /// stripping, still has the same kernels.
-    pub(super) fn find(&self, source: Option<&str>, names: &[String]) -> Option<usize> {
-        let is_of_source =
-            |at: &usize| source.zip(self.all[*at].source.as_deref()).is_none_or(|(a, b)| a == b);
-        names.iter().rev().find_map(|name| {
-            let globs = self.globs.iter().filter(|it| it.0.matches(name)).map(|it| it.1);
-            self.exact.get(name).into_iter().flatten().copied().chain(globs).find(is_of_source)
+    pub(super) fn find(
+        &self,
+        source: Option<&str>,
+        names: &[String],
+    ) -> impl Iterator<Item = usize> {
+        let places = names.iter().flat_map(|name| {
+            let globs =
+                self.globs.iter().filter(|it| name.starts_with(&it.0) && it.1.matches(name));
+            self.exact.get(name).into_iter().flatten().copied().chain(globs.map(|it| it.2))
+        });
+        places.filter(move |&at| {
+            let Name { source: own, sources, .. } = &self.all[at];
+            let is_it =
+                |(own, it)| own == it || sources.as_ref().is_some_and(|all| all.matches(it));
+            own.as_deref().zip(source).is_none_or(is_it)
         })
     }
+}
+
+fn glob(node: Node, text: &str) -> Result<Option<Pattern>, String> {
+    text.contains('*').then(|| Pattern::new(text).map_err(|it| node.error(it))).transpose()
 }
 
 /// Demangles each name once, however many GPUs it fails on.

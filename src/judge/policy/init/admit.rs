@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toml_edit::{Item, Table};
 
+use super::condense::{BySource, condense};
 use super::document::{Document, add_texts, get, new_table, table_in};
 use super::edit;
-use super::globs::{Globs, any_of};
-use super::pins::{Kernel, Pins, Reason};
+use super::globs::{Globs, joined};
+use super::pins::{Name, Pins, Reason};
 use super::text::{array, in_lines, key, one_or_more, quoted};
 use crate::judge::policy::exception::{Covers, Exception, Key, spell};
 use crate::judge::rules::Violation;
@@ -25,8 +26,6 @@ struct Heading {
     reason: Option<&'static str>,
 }
 
-type BySource<'a> = BTreeMap<Option<&'a str>, Vec<String>>;
-
 /// `violations` are those that stand under `existing`, which is what `document` says now.
 pub(super) fn admit(
     document: &mut Document,
@@ -34,29 +33,21 @@ pub(super) fn admit(
     globs: &Globs,
     violations: &[&Violation],
 ) -> Result<Vec<String>, String> {
-    let (mut by_subject, mut by_glob) = (BTreeMap::new(), BTreeMap::<_, Pins>::new());
+    let (mut by_subject, mut by_glob) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     for (subject, violation) in violations.iter().filter_map(|it| Some((it.subject?, *it))) {
         let place = subject.members.raw[0].index;
         by_subject.entry(place).or_insert((subject, Vec::new())).1.push(violation);
     }
     for (subject, violations) in by_subject.into_values() {
-        let (own, all) = (Pins::new(subject, &violations), by_glob.entry(globs.of(subject)));
-        let all = all.or_default();
-        all.whole.extend(own.whole);
-        own.named.into_iter().for_each(|(it, keys)| all.named.entry(it).or_default().extend(keys));
+        by_glob.entry(globs.of(subject)).or_default().push(Pins::new(subject, &violations));
     }
     // Libraries that are built from the same sources share their entries.
     let (mut whole, mut named) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
     for (glob, pins) in by_glob {
-        let mut entries = BTreeMap::<Heading, BySource>::new();
-        for (Kernel { is_jit, source, name }, keys) in pins.named {
-            let (targets, hint) = in_order(keys);
-            let heading = Heading { is_jit, targets, reason: hint.or((!is_jit).then_some(REVIEW)) };
-            entries.entry(heading).or_default().entry(source).or_default().push(name);
-        }
-        entries.into_iter().for_each(|entry| named.entry(entry).or_default().push(glob));
-        if !pins.whole.is_empty() {
-            whole.entry(in_order(pins.whole)).or_default().push(glob);
+        entries(&pins).into_iter().for_each(|entry| named.entry(entry).or_default().push(glob));
+        let keys: BTreeMap<_, _> = pins.iter().flat_map(|it| it.whole.clone()).collect();
+        if !keys.is_empty() {
+            whole.entry(in_order(keys)).or_default().push(glob);
         }
     }
     let mut edits = Vec::new();
@@ -69,6 +60,7 @@ pub(super) fn admit(
     for ((heading, by_source), globs) in named {
         let table = entry_for(document, existing, &globs, &heading)?;
         for (source, names) in by_source {
+            let (source, names) = (source.as_deref(), Vec::from_iter(names));
             match source {
                 Some(source) => add_texts(sources_of(table)?, source, &names)?,
                 None => add_texts(table, "kernels", &names)?,
@@ -78,6 +70,29 @@ pub(super) fn admit(
         }
     }
     Ok(edits)
+}
+
+/// The accepted gaps of the subjects that share a glob.
+fn entries(pins: &[Pins]) -> BTreeMap<Heading, BySource> {
+    let (mut names, mut entries) =
+        (BTreeMap::<_, BTreeMap<_, _>>::new(), BTreeMap::<_, BySource>::new());
+    for (name, keys) in pins.iter().flat_map(|it| &it.named) {
+        names.entry(name).or_default().extend(keys);
+    }
+    for (&Name { is_jit, source, ref text }, keys) in names {
+        let (targets, hint) = in_order(keys);
+        let heading = Heading { is_jit, targets, reason: hint.or((!is_jit).then_some(REVIEW)) };
+        entries
+            .entry(heading)
+            .or_default()
+            .entry(source.map(str::to_owned))
+            .or_default()
+            .insert(text.clone());
+    }
+    for (Heading { is_jit, targets, .. }, list) in &mut entries {
+        condense(list, || pins.iter().flat_map(|it| it.working(*is_jit, targets)).collect());
+    }
+    entries
 }
 
 /// The targets, with future GPUs last, and a hint if there is one for each GPU of today.
@@ -105,7 +120,7 @@ fn admit_whole(
     let remark = hint.or((targets != [None]).then_some(REVIEW));
     let remark = remark.map(|it| format!("# {it}\n")).unwrap_or_default();
     let gaps = document.table("gaps")?;
-    for glob in in_lines(&Vec::from_iter(globs.iter().map(|&it| it.to_owned())), any_of) {
+    for glob in joined(globs) {
         let about = if gaps.is_empty() { ABOUT_WHOLE } else { "" };
         let new = new_table(&format!("{about}{remark}"), &body)?;
         match gaps.get_mut(&glob) {
@@ -123,16 +138,17 @@ fn entry_for<'d>(
     globs: &[&str],
     heading: &Heading,
 ) -> Result<&'d mut Table, String> {
+    let globs = joined(globs);
     let is_it = |it: &&Exception| {
         matches!(it.covers, Covers::Names { is_jit, units: None, .. } if is_jit == heading.is_jit)
-            && it.paths.globs().iter().map(|glob| glob.as_str()).eq(globs.iter().copied())
+            && it.paths.globs().iter().map(|glob| glob.as_str()).eq(&globs)
             && BTreeSet::from_iter(&it.targets) == BTreeSet::from_iter(&heading.targets)
             && it.reason.as_deref() == heading.reason
     };
     let tables = document.tables("accepted-gap")?;
     let place = existing.iter().position(is_it).unwrap_or(tables.len());
     if place == tables.len() {
-        let mut body = one_or_more("path", globs) + &array("targets", &spelled(&heading.targets));
+        let mut body = one_or_more("path", &globs) + &array("targets", &spelled(&heading.targets));
         body.extend(heading.is_jit.then_some("jit = true\n"));
         body.extend(heading.reason.map(|it| format!("reason = {}\n", quoted(it))));
         tables.push(new_table(if tables.is_empty() { ABOUT_NAMED } else { "" }, &body)?);

@@ -193,7 +193,9 @@ pub(super) fn add_texts(
         return Ok(());
     }
     all.extend_from_slice(more);
-    let mut list = new_table("", &array("list", &all))?.remove("list").unwrap_or_default();
+    // As wide as the widest way to write the key.
+    let stand_in = "_".repeat(key.len() + "sources.''".len());
+    let mut list = new_table("", &array(&stand_in, &all))?.remove(&stand_in).unwrap_or_default();
     if let Some((value, after)) = list.as_value_mut().zip(after) {
         value.decor_mut().set_suffix(after);
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::text::in_lines;
 use crate::inventory::Inventory;
 use crate::judge::diff::{stable_glob, steps};
 use crate::judge::loader::{Subject, SubjectKind};
@@ -89,8 +90,13 @@ fn loose_glob(subject: &Subject) -> String {
     any_of(&names.map(glob).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>())
 }
 
+/// As few globs as fit on lines.
+pub(super) fn joined(globs: &[&str]) -> Vec<String> {
+    in_lines(&Vec::from_iter(globs.iter().map(|&it| it.to_owned())), any_of)
+}
+
 /// One glob for several: `libx_{a,b}.so*`.
-pub(super) fn any_of(globs: &[String]) -> String {
+fn any_of(globs: &[String]) -> String {
     let [first, _, ..] = globs else { return globs.concat() };
     let is_plain = |text: &str| !text.contains(['[', ']', '{', '}', '\\', ',']);
     let (mut start, mut end) = ("", "");

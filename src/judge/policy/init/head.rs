@@ -18,6 +18,12 @@ const HEADER: &str = "\
 schema = 1
 ";
 
+const RUN_TIME: &str = "
+[rules]
+# It ships no kernels and compiles them while it runs, which only a run on the GPU can check.
+no-device-code = \"off\"
+";
+
 /// Words of a package's file name that tell the builds of one project apart, as `cu128` does.
 const BACKENDS: [&str; 7] = ["cuda", "cu", "rocm", "hip", "xpu", "sycl", "cpu"];
 
@@ -62,8 +68,12 @@ fn backend(package: &Artifact) -> Option<String> {
 
 pub(super) fn new_policy(flags: &Scope, table: &Table) -> Result<Document, String> {
     let builds = builds(table);
+    let asks = !values(&flags.gpus).is_empty() || flags.targets.is_some();
     let heads = builds.iter().map(|(keys, rows)| (keys, promise(flags, rows, &builds)));
     match &Vec::from_iter(heads)[..] {
+        [] if !table.inventory().compiling.is_empty() && !asks => {
+            Document::parse(&format!("{HEADER}{RUN_TIME}"))
+        }
         [] => Err("found no kernels, so there is nothing for a policy to hold on to".into()),
         [(keys, promise)] => {
             let about =
@@ -84,9 +94,10 @@ pub(super) fn new_policy(flags: &Scope, table: &Table) -> Result<Document, Strin
 /// no build has.
 fn asked(flags: &Scope, own: &[&Row], builds: &Builds) -> Promise {
     let serves = |rows: &[&Row], vendor: Vendor| {
-        rows.iter()
-            .flat_map(|row| promises::built(&row.subject))
-            .any(|it| [vendor, Vendor::Any].contains(&it.vendor()))
+        let subjects = rows.iter().map(|row| &row.subject);
+        let mut targets =
+            subjects.flat_map(|it| it.targets.iter().copied().chain(it.external_targets()));
+        targets.any(|it| [vendor, Vendor::Any].contains(&it.vendor()))
     };
     let vendors = [Vendor::Nvidia, Vendor::Amd, Vendor::Intel, Vendor::Any].into_iter();
     let vendors =
@@ -117,6 +128,11 @@ fn text(promise: &Promise, is_explained: bool) -> String {
     };
     let rule = |applies: bool, about, text| if applies { part(about, text) } else { String::new() };
     let rules = [
+        rule(
+            !gpus.is_empty(),
+            "Doubt each new kernel that writes nothing.",
+            "hollow-kernel = \"error\"\n",
+        ),
         rule(!gpus.is_empty(), "Keep the machine code that there is.", "jit-only = \"error\"\n"),
         rule(
             *has_future,
@@ -152,7 +168,7 @@ pub(super) fn extend(
     replacing: bool,
 ) -> Result<Vec<String>, String> {
     let (file, builds, mut edits) = (&policy.file, builds(table), Vec::new());
-    if builds.is_empty() && file.required.is_empty() {
+    if builds.is_empty() && file.required.is_empty() && table.inventory().compiling.is_empty() {
         return Err("found no kernels, so there is nothing for a policy to hold on to".into());
     }
     let inventory = table.inventory();

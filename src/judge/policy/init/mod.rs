@@ -10,6 +10,7 @@
 //! 5. `waivers` settles the errors that are left.
 
 mod admit;
+mod condense;
 mod document;
 mod edit;
 mod globs;

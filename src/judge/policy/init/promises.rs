@@ -25,8 +25,11 @@ pub(super) struct Promise {
 impl Promise {
     /// With neither GPUs nor targets, it takes those that the rows serve.
     pub(super) fn completed(mut self, rows: &[&Row]) -> Self {
+        // A library that was copied in has its maker's list, and not the project's.
+        let own: Vec<_> = rows.iter().copied().filter(|row| !row.is_bundled()).collect();
+        let own = if own.is_empty() { rows } else { &own };
         if self.gpus.is_empty() && self.targets.is_empty() {
-            (self.gpus, self.targets) = served(rows);
+            (self.gpus, self.targets) = served(own);
         }
         let floor = |gpu: &Gpu| {
             let floor = Summary::of(rows.iter().copied(), gpu)?.tally.oldest_driver;
@@ -35,7 +38,7 @@ impl Promise {
         };
         let floors: BTreeSet<_> = self.gpus.iter().filter_map(floor).collect();
         let newest: BTreeMap<_, _> = floors.into_iter().map(|it| (it.vendor(), it)).collect();
-        let has_future = serves(rows, Goal::Future, Launch::OnceLinked);
+        let has_future = serves(own, Goal::Future, Launch::OnceLinked);
         Self { oldest_drivers: newest.into_values().collect(), has_future, ..self }
     }
 }

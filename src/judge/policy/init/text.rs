@@ -25,7 +25,7 @@ pub(super) fn array(key: &str, items: &[impl ToString]) -> String {
 }
 
 /// The same, without brackets around a single item.
-pub(super) fn one_or_more(key: &str, items: &[&str]) -> String {
+pub(super) fn one_or_more(key: &str, items: &[String]) -> String {
     if let [only] = items { format!("{key} = {}\n", quoted(only)) } else { array(key, items) }
 }
 

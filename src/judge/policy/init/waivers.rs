@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::document::{Document, new_table};
-use super::globs::Globs;
+use super::globs::{Globs, joined};
 use super::text::{array, one_or_more};
 use crate::arch::Target;
 use crate::inventory::Inventory;
@@ -64,6 +64,6 @@ fn fault(violation: &Violation, glob: &str) -> String {
 }
 
 fn waiver(rule: Rule, globs: &[&str], keys: &str, reason: &str) -> String {
-    let path = if globs == ["*"] { String::new() } else { one_or_more("path", globs) };
+    let path = if globs == ["*"] { String::new() } else { one_or_more("path", &joined(globs)) };
     format!("rule = \"{rule}\"\n{path}{keys}reason = \"{reason}\"\n")
 }
