@@ -51,8 +51,9 @@ pub(super) fn run(find: &Find) -> Outcome {
     let mut remote = Remote::new(&scanner)?;
 
     let mut project = remote.client.project(&requirement.project)?;
-    let is_wanted =
-        |toolkit: &str| machine.gpus.iter().any(|gpu| is_for(toolkit, gpu.arch.vendor()));
+    // Beside an NVIDIA card, another vendor's GPU is most often the integrated one.
+    let vendor = machine.gpus.iter().map(|gpu| gpu.arch.vendor()).min();
+    let is_wanted = |toolkit: &str| vendor.is_some_and(|vendor| is_for(toolkit, vendor));
     let unreached =
         remote.client.add_pytorch_builds(&requirement.project, &mut project, is_wanted).err();
     let wheels = project.releases(&requirement, remote.client.installation())?;

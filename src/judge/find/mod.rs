@@ -13,8 +13,11 @@ pub(crate) use search::{Candidate, Outcome, Runs, Search};
 pub(crate) fn judge(inventory: &Inventory, machine: &Machine) -> (Diagnosis, Outcome) {
     let diagnosis = diagnose(inventory, machine.clone());
     let gpus = &diagnosis.machine.gpus;
-    let runs = (0..gpus.len()).map(|column| runs(&diagnosis, column)).min().unwrap_or(Runs::No);
-    let gpu = gpus.last().map(|gpu| gpu.arch);
+    // As in `doctor`, a CUDA build owes nothing to the machine's integrated GPU.
+    let used = (0..gpus.len()).filter(|&column| state(&diagnosis, column) != State::Unused);
+    let runs = used.clone().map(|column| runs(&diagnosis, column)).min().unwrap_or(Runs::No);
+    let vendor = gpus.get(used.min().unwrap_or(0)).map(|gpu| gpu.arch.vendor());
+    let gpu = gpus.iter().map(|gpu| gpu.arch).rfind(|arch| Some(arch.vendor()) == vendor);
     let newest = gpu.and_then(|gpu| newest_architecture(inventory, gpu));
     let outcome = Outcome { runs, newest, is_behind: newest < gpu };
     (diagnosis, outcome)

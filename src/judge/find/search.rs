@@ -206,6 +206,6 @@ mod tests {
             (None, 8, Runs::No, "sm_120"),
             (Some("cu118"), 7, Runs::Natively, "sm_90"),
         ]);
-        assert_eq!((best, tried), (Some(3), vec![0, 2, 4, 3]));
+        assert_eq!((best, tried), (Some(3), vec![0, 2, 3]));
     }
 }

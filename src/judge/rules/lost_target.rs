@@ -4,10 +4,11 @@ use super::advice::{ADD_A_TARGET, NO_IMAGE};
 use super::missing_sidecar;
 use super::violation::Describe;
 use super::{Definition, Violation};
-use crate::arch::dialect;
+use crate::arch::{Gpu, dialect};
 use crate::inventory::Sidecar;
 use crate::judge::diff::{Change, Difference};
 use crate::judge::kind::{Kind, Level, Rule};
+use crate::judge::loader::Goal;
 use crate::judge::wording::Wording;
 
 pub(super) const DEFINITION: Definition = Definition {
@@ -72,12 +73,25 @@ impl Describe for LostGpus<'_> {
             self.0.title(),
             violation.gpus()
         ))
+        .details(products(violation))
         .details(self.0.context())
         .help(
             "put the target back in the build, or waive lost-target if it was dropped on purpose",
         );
         Wording { kernels_phrase: "ran there", ..self.0.explain(wording) }
     }
+}
+
+/// Users know their GPUs by these names. Those that were asked for have theirs in the headline.
+fn products(violation: &Violation) -> Option<String> {
+    let example = |goal| match goal {
+        Goal::Gpu(arch) => Gpu::of(arch).examples().first().copied(),
+        _ => None,
+    };
+    let headline = violation.gpus();
+    let names =
+        Vec::from_iter(violation.goals().filter_map(example).filter(|it| !headline.contains(it)));
+    (!names.is_empty()).then(|| format!("such as: {}", names.join(", ")))
 }
 
 struct Gone<'a>(&'a Change<'a>);

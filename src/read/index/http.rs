@@ -80,14 +80,13 @@ impl Http {
     /// Shows `read` a successful response, and tries again after a fault that may pass.
     pub(super) fn fetch<T>(
         &self,
-        method: &Method,
         url: &Url,
         headers: &[(&str, &str)],
         mut read: impl FnMut(Response) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let mut attempts = 0;
         loop {
-            let fault = match self.follow(method, url, headers).and_then(&mut read) {
+            let fault = match self.follow(&Method::GET, url, headers).and_then(&mut read) {
                 Ok(value) => return Ok(value),
                 Err(fault) => fault,
             };
@@ -107,7 +106,8 @@ impl Http {
         }
     }
 
-    fn follow(
+    /// One attempt.
+    pub(super) fn follow(
         &self,
         method: &Method,
         start: &Url,

@@ -176,11 +176,10 @@ impl Client {
 
     fn list(&self, name: &str, index: &Index, project: &mut Project) -> Result<(), String> {
         let headers = [("accept", PAGE_FORMATS), ("accept-encoding", "gzip")];
-        let page =
-            self.http.fetch(&Method::GET, &index.url.folder(name)?, &headers, |mut response| {
-                let entries = page::wheels(&decode(&page_bytes(&mut response)?))?;
-                Ok((response.url, entries))
-            });
+        let page = self.http.fetch(&index.url.folder(name)?, &headers, |mut response| {
+            let entries = page::wheels(&decode(&page_bytes(&mut response)?))?;
+            Ok((response.url, entries))
+        });
         match page {
             Ok((url, entries)) => project.add(name, index, url, entries),
             Err(fault) if fault.kind == FaultKind::NotFound => {}
@@ -193,7 +192,7 @@ impl Client {
     /// hash of their URL and the server's mark for its present contents.
     pub(crate) fn identity(&self, link: &Link) -> Option<String> {
         link.sha256.clone().or_else(|| {
-            let head = self.http.fetch(&Method::HEAD, &link.url, &[], Ok).ok()?;
+            let head = self.http.follow(&Method::HEAD, &link.url, &[]).ok()?;
             let mark = head.header("etag").or(head.header("last-modified"))?;
             Some(sha256(format!("{} {mark} {}", link.url.target(), head.length()?).as_bytes()))
         })
@@ -209,22 +208,17 @@ impl Client {
         if let Some(bytes) = link.bytes.filter(|&bytes| bytes > most) {
             return Err(FaultKind::TooLarge.with(format!("{}: it has {bytes} bytes", link.url)));
         }
-        self.http.fetch(
-            &Method::GET,
-            &link.url,
-            &[("accept-encoding", "identity")],
-            |mut response| {
-                let (mut spool, total) = (
-                    BufWriter::with_capacity(256 << 10, Spool::default()),
-                    response.length().or(link.bytes),
-                );
-                response.copy(&mut spool, most, &|bytes| progress(bytes, total))?;
-                let bytes = spool.into_inner().map_err(Into::into).and_then(Spool::finish);
-                let bytes = bytes.map_err(|error| error.to_string())?;
-                verify(link, &bytes)?;
-                Ok(bytes)
-            },
-        )
+        self.http.fetch(&link.url, &[("accept-encoding", "identity")], |mut response| {
+            let (mut spool, total) = (
+                BufWriter::with_capacity(256 << 10, Spool::default()),
+                response.length().or(link.bytes),
+            );
+            response.copy(&mut spool, most, &|bytes| progress(bytes, total))?;
+            let bytes = spool.into_inner().map_err(Into::into).and_then(Spool::finish);
+            let bytes = bytes.map_err(|error| error.to_string())?;
+            verify(link, &bytes)?;
+            Ok(bytes)
+        })
     }
 }
 

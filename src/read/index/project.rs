@@ -78,7 +78,9 @@ impl Project {
         wheels.retain(|it| {
             requirement.admits(&it.name.version) && (!it.entry.yanked || requirement.is_exact())
         });
-        let Some(example) = wheels.iter().map(|it| &it.name).max_by_key(|it| &it.version) else {
+        let names = wheels.iter().map(|it| &it.name);
+        let Some(example) = names.max_by_key(|it| (own.is_platform_of(&it.tags), &it.version))
+        else {
             return Err(format!(
                 "no wheel on {places} matches {requirement} and is not yanked; the newest is {}",
                 newest.unwrap_or_default()

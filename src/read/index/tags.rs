@@ -141,6 +141,10 @@ impl Installation {
         Self { python, platform: platform.unwrap_or_else(own) }
     }
 
+    pub(super) fn is_platform_of(&self, tags: &Tags) -> bool {
+        tags.platforms().any(|it| it.is_like(&self.platform))
+    }
+
     /// How well a wheel fits, if it does; greater is better.
     pub(super) fn fit(
         &self,

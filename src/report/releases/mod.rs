@@ -215,7 +215,10 @@ impl Page<'_> {
         match (self.best.and_then(|it| Some((it, it.diagnosis.as_ref()?))), self.verdict()) {
             (Some((best, diagnosis)), _) => {
                 let states = self.states(diagnosis).zip(&self.machine.gpus);
-                let states = states.map(|((_, word), gpu)| format!("{word} on {}", gpu.name));
+                let states = states.map(|((state, word), gpu)| match state {
+                    State::Unused => format!("nothing for {}", gpu.name),
+                    _ => format!("{word} on {}", gpu.name),
+                });
                 ("found", format!("{project} {}, {}", best.version, joined(states, " and ")))
             }
             (None, Verdict::Fail) => (

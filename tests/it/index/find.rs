@@ -53,6 +53,7 @@ fn native_code_beats_jit_and_a_partial_release_says_what_it_lacks() {
             &["x==1.0", "needs driver"],
         ),
         (&["hip/healthy.so", HEALTHY], "x --gpu MI250", &["x==1.0"]),
+        (&[HEALTHY, TOO_NEW], "x --gpu A100,gfx1103", &["x 1.0, native on A100 and nothing for"]),
     ] {
         User::of(&index(Form::Json, releases(fixtures))).sees(
             &format!("find {arguments}"),

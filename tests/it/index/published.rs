@@ -70,6 +70,9 @@ fn what_has_no_earlier_release_is_a_note() {
         build(&user, tagged(stem, HEALTHY));
         user.sees(&format!("diff --published dist/{stem}.whl"), 0, &[note]);
     }
+    let user = User::of(&index);
+    build(&user, wheel("x-3.0", "cuda/ptx-compute_90.so"));
+    user.sees("diff --published dist", 1, &["no longer runs on sm_80", "such as: A100"]);
     User::of(&index).sees("diff --published pypi:x", 0, &["with x-1.0-"]);
     User::of(&index).sees("diff --published pypi:cpu", 0, &["neither release has device code"]);
 }

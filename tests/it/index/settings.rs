@@ -117,3 +117,42 @@ fn credentials_reach_their_own_server_and_nothing_else() {
         assert!(!user.sees(&line, 2, &[cause]).contains("s3wrong"), "{line}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs openssl"]
+fn a_certificate_must_be_the_systems_or_pips() {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
+
+    let site = crate::support::Project::new();
+    site.copy(HEALTHY, "libx.so");
+    let openssl = |line: &str| {
+        let mut openssl = Command::new("openssl");
+        openssl.args(line.split(' ')).current_dir(site.path()).stdout(Stdio::piped());
+        openssl.stderr(Stdio::null()).spawn().unwrap()
+    };
+    let request = "req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=index \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    assert!(openssl(request).wait().unwrap().success());
+    let mut server = openssl("s_server -WWW -key key -cert cert -accept 127.0.0.1:0");
+    let mut lines = BufReader::new(server.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+    let address = lines.find_map(|line| Some(line.strip_prefix("ACCEPT ")?.to_owned())).unwrap();
+
+    let hash =
+        crate::support::packers::sha256(&std::fs::read(site.path().join("libx.so")).unwrap());
+    let cert = site.path().join("cert");
+    let runs = ["UNREAD", "PIP_CERT", "SSL_CERT_FILE"].map(|variable| {
+        let user = User::new().with(variable, cert.to_str().unwrap());
+        user.run(&format!("list https://{address}/libx.so#sha256={hash}"))
+    });
+    server.kill().and_then(|()| server.wait()).unwrap();
+    let output = |run: &crate::support::Run| format!("{}{}", run.stdout, run.stderr);
+    assert_eq!(
+        runs.each_ref().map(|run| run.status),
+        [2, 0, 0],
+        "{:?}",
+        runs.each_ref().map(output)
+    );
+    assert!(output(&runs[0]).contains("certificate"));
+}
