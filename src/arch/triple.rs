@@ -50,7 +50,8 @@ impl Target {
             (_, Some(_)) => None,
             // libclc's own names.
             ("clspv", _) => Self::from_triple("spir", ""),
-            ("clspv64" | "spirv", _) => Some(Self::Spir64),
+            ("clspv64", _) => Some(Self::Spir64),
+            ("spirv", _) if triple != arch => Some(Self::Spir64),
             _ if arch.starts_with("amdgpu") && arch != "amdgpu" => None,
             _ => Self::from_triple(triple, ""),
         }
