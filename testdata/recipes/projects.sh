@@ -35,6 +35,7 @@ container caller scale imported=helper
 container helper exported=helper
 library=(clang -O2 -fPIC -shared -nostdlib -s -fuse-ld=lld)
 "${library[@]}" caller.o helper.c -o out/adaptivecpp/helper-for-cpu.so
+"${library[@]}" caller.o dynamic.c -o out/adaptivecpp/dynamic-function.so
 "${library[@]}" caller.o helper.o helper.c -o out/adaptivecpp/whole.so
 "${library[@]}" helper.o helper.c -Wl,-soname,libhelper.so -o out/adaptivecpp/libhelper.so
 # shellcheck disable=SC2016

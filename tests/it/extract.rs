@@ -201,6 +201,9 @@ fn a_kernel_picks_the_images_that_hold_it_under_the_numbers_that_list_gives() {
     assert!(image["target"] == "gfx90a" && kernel.as_str().unwrap().contains("add_one"));
     assert_eq!((run.status, &*names(&files)), (0, "healthy.so.1.1.gfx90a.hsaco"));
 
+    let narrowed = ["hip/healthy.so", "--kernel", "add_one", "--images", "--format", "tsv"];
+    assert!(crate::support::run(&narrowed).stdout.contains("healthy.so\t1\tgfx90a"));
+
     let (run, files) = extract(&["hip/healthy.so", "--kernel", "absent"]);
     assert!(run.status == 1 && files.is_empty() && run.stderr.contains("no kernel matches"));
 }

@@ -51,6 +51,22 @@ fn alpaka_leaves_a_gpu_no_working_sub_group_size() {
 }
 
 #[test]
+fn adaptivecpp_compiles_a_helper_for_the_cpu_alone() {
+    let project = project("adaptivecpp");
+    let check = |files: &str, findings: &[&str]| {
+        project.assert_finds(&format!("check adaptivecpp/{files} --expect generic"), findings)
+    };
+    let report = check("helper-for-cpu.so", &["error missing-kernel"]);
+    assert_eq!(report["findings"][0]["details"][0], "unresolved: helper");
+    check("whole.so", &[]);
+    check("dynamic-function.so", &[]);
+    check("caller.so adaptivecpp/libhelper.so", &[]);
+    check("caller.so --dependency adaptivecpp/libhelper.so", &[]);
+    // An export serves only the processes that load it.
+    check("helper-for-cpu.so adaptivecpp/whole.so", &["error missing-kernel"]);
+}
+
+#[test]
 fn llvms_libc_is_held_to_its_triples() {
     let project = project("libc");
     let check =

@@ -80,7 +80,11 @@ impl Describe for OnlyIr<'_> {
                 format!("{target} ({kind})")
             }
         });
+        // No runtime is ever handed a file of bitcode, and no offloading compiler links one.
+        let is_file = self.subject.binaries().all(|it| it.format == inventory::Format::Image)
+            && violation.images().all(|image| image.kind == inventory::Kind::Bitcode);
         let help = match self.runtime {
+            _ if is_file => "compile the bitcode to machine code, with clang or llc",
             Runtime::Cuda => "run the device link: nvcc -dlink, with -dlto for LTO-IR",
             Runtime::Sycl => "link with the SYCL compiler, and the same -fsycl-targets",
             Runtime::Hip | Runtime::AdaptiveCpp | Runtime::OpenMp | Runtime::LevelZero => {
@@ -92,7 +96,7 @@ impl Describe for OnlyIr<'_> {
             format!("has {} only as IR that no loader compiles", violation.label()),
         )
         .detail(format!("it has: {}", listed(forms)))
-        .at_run_time(Cause::NoImage.at_run_time(self.runtime))
+        .at_run_time(Cause::NoImage.at_run_time(self.runtime).filter(|_| !is_file))
         .help(help)
     }
 }

@@ -36,6 +36,7 @@ pub(super) fn read(
     let read = if is_host { read_host } else { read_loose };
     match read(file.bytes, options, &mut layout, &mut scanned) {
         Ok(mut binary) => {
+            super::dynamic_functions::forget_imports(file.bytes, &mut binary.units);
             if let Some(weighing) = &options.weighing {
                 weighing.weigh(file, &mut binary.units, decoder);
             }

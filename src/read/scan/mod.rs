@@ -7,6 +7,7 @@ mod collector;
 mod containers;
 mod copies;
 mod decode;
+mod dynamic_functions;
 mod embedded;
 mod host_kernels;
 mod libraries;

@@ -131,44 +131,12 @@ fn keep_kernels(binary: &mut Binary, is_kept: &[bool]) {
     }
 }
 
+/// A unit that loses every image stays, so that the others keep their numbers.
 fn keep_images(inventory: &mut Inventory, is_kept: impl Fn(&Image) -> bool) {
     for binary in &mut inventory.binaries {
         binary.units.iter_mut().for_each(|unit| unit.images.retain(&is_kept));
-        let new_indexes = renumbering(binary.units.iter().map(|unit| !unit.images.is_empty()));
-        binary.units.retain(|unit| !unit.images.is_empty());
-        for unit in &mut binary.units {
-            unit.linked_into = unit.linked_into.and_then(|index| *new_indexes.get(index)?);
-        }
     }
     // These index what has just been renumbered, and a narrowed listing is never judged.
     inventory.forget_host();
-    inventory.binaries.retain(|binary| !binary.units.is_empty());
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::inventory::{Kind, Unit};
-
-    #[test]
-    fn a_link_follows_its_unit_or_is_dropped_with_it() {
-        let unit = |target: &str, linked_into| {
-            let images = vec![Image::new(target.parse().unwrap(), Kind::Cubin)];
-            Unit { images, linked_into, ..Unit::default() }
-        };
-        let units = vec![
-            unit("sm_75", None),
-            unit("sm_80", None),
-            unit("sm_80", Some(1)),
-            unit("sm_80", Some(0)),
-        ];
-        let mut inventory = Inventory {
-            binaries: vec![Binary { units, ..Binary::default() }],
-            ..Inventory::default()
-        };
-        Filter::new(&["sm_80".to_owned()], &[]).unwrap().narrow_to_targets(&mut inventory);
-        let links: Vec<_> =
-            inventory.binaries[0].units.iter().map(|unit| unit.linked_into).collect();
-        assert_eq!(links, [None, Some(0), None]);
-    }
+    inventory.binaries.retain(|binary| binary.images().next().is_some());
 }

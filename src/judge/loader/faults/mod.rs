@@ -9,6 +9,7 @@ mod host_code;
 mod preempted;
 mod start_up;
 mod undefined_function;
+mod unresolved_import;
 mod variables;
 
 use super::{Goal, Outcomes, Slot, Subject};
@@ -18,12 +19,13 @@ use crate::judge::kind::Kind;
 use crate::judge::wording::{Wording, file_name, folded};
 use crate::limits::Limits;
 
-const FINDERS: [Finder; 6] = [
+const FINDERS: [Finder; 7] = [
     start_up::FINDER,
     preempted::FINDER,
     host_code::FINDER,
     device_link::FINDER,
     undefined_function::FINDER,
+    unresolved_import::FINDER,
     variables::FINDER,
 ];
 
