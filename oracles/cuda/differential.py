@@ -82,6 +82,8 @@ def compare(
     errors = [
         it for it in json.loads(done.stdout)["findings"] if it["level"] == "error"
     ]
+    # A launch through another file's stub reports success, and does nothing.
+    errors = [it for it in errors if it["kind"] != "preempted-stub"]
     # CUB holds kernels that a call does not launch, and so does a kernel that launches another.
     blamed = [name for it in errors for name in it["kernels"] if "_child" not in name]
     sound = launches.sound_kernels() - {"3cub"}
