@@ -175,5 +175,5 @@ fn stubs_are_reported_and_kernels_that_never_write_are_spared() {
     }
     // With one target, nothing shows that a kernel which ignores its arguments is meant to.
     let found = stubs("loaded/stubs-one-target.fatbin", "A100");
-    assert_eq!(found[1], "empty [empty_everywhere,returns]");
+    assert_eq!(found[1], "empty [breaks_within_bounds,empty_everywhere,returns,spins]");
 }
