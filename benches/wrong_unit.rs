@@ -56,6 +56,14 @@ fn is_machine_code(image: &Image) -> bool {
 }
 
 impl Mistake {
+    /// Whether it takes machine code from a promised GPU. A bundled library serves others too.
+    fn breaks(self, images: &[Image], gpus: &[String]) -> bool {
+        let Some(left) = self.apply(images) else { return false };
+        let is_promised =
+            |it: &&Image| gpus.iter().any(|gpu| it.target.to_string().starts_with(gpu));
+        images.iter().filter(is_promised).any(|it| left.iter().all(|kept| kept.target != it.target))
+    }
+
     /// The unit's images as the mistake would leave them; `None` if no GPU would notice.
     fn apply(self, images: &[Image]) -> Option<Vec<Image>> {
         let mut native = images.iter().filter(|image| is_machine_code(image));
@@ -93,7 +101,12 @@ fn errors(policy: &Policy, inventory: &Inventory) -> BTreeSet<String> {
 /// How many were tried, then caught with no policy, then with `init`'s.
 type Tally = [usize; 3];
 
-fn simulate(inventory: &mut Inventory, policies: [&Policy; 2], mistake: Mistake) -> Tally {
+fn simulate(
+    inventory: &mut Inventory,
+    policies: [&Policy; 2],
+    gpus: &[String],
+    mistake: Mistake,
+) -> Tally {
     let known = policies.map(|policy| errors(policy, inventory));
     let mut candidates = Vec::new();
     for (place, binary) in inventory.binaries.iter().enumerate() {
@@ -102,7 +115,7 @@ fn simulate(inventory: &mut Inventory, policies: [&Policy; 2], mistake: Mistake)
             let units = binary.units.iter().enumerate();
             let registered =
                 units.filter(|(_, it)| it.images.iter().all(|it| it.role == Role::Main));
-            let apt = registered.filter(|(_, unit)| mistake.apply(&unit.images).is_some());
+            let apt = registered.filter(|(_, unit)| mistake.breaks(&unit.images, gpus));
             candidates.extend(apt.map(|(unit, _)| (place, unit)));
         }
     }
@@ -174,12 +187,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         let text = String::from_utf8(init.stdout)?;
         let (none, pinned) = (Policy::default(), Policy::from_toml(&text)?);
+        let gpus = promised(&text);
         let mut inventory = scan(&[&package], &pinned.scan_options());
         if pinned.check(&inventory).verdict() != Verdict::Pass {
             return Err(format!("{package} fails its own policy").into());
         }
-        let tallies = MISTAKES.map(|(it, _)| simulate(&mut inventory, [&none, &pinned], it));
-        let removals = remove(&inventory, &pinned, &promised(&text));
+        let tallies = MISTAKES.map(|(it, _)| simulate(&mut inventory, [&none, &pinned], &gpus, it));
+        let removals = remove(&inventory, &pinned, &gpus);
         removed = [0, 1].map(|at| removed[at] + removals[at]);
         totals.iter_mut().zip(tallies).for_each(|(sum, tally)| add(sum, tally));
         let name = Path::new(&package).file_name().unwrap_or_default().to_string_lossy();

@@ -70,7 +70,8 @@ impl Policy {
             (layers != Layers::default())
                 .then(|| Rc::clone(requests.entry(layers).or_insert_with_key(request)))
         };
-        let mut top = self.scope_under(&Layers::default());
+        let is_for_arm = inventory.binaries.iter().all(is_for_arm);
+        let mut top = self.scope_under(&Layers { is_for_arm, ..Layers::default() });
         if !self.file.builds.is_empty() {
             // Each build has taken over what it needs of these.
             (top.gpus, top.targets) = (None, None);
