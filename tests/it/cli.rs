@@ -174,7 +174,7 @@ fn the_manual_covers_every_option() {
     for command in ["list", "check", "diff", "init"] {
         let help = run(&[command, "--help"]).stdout;
         let options: Vec<_> =
-            help.split_whitespace().filter(|word| word.starts_with("--")).collect();
+            help.split([' ', '\n', ',', ';']).filter(|word| word.starts_with("--")).collect();
         assert!(options.contains(&"--jobs"));
         for option in options {
             assert!(

@@ -170,7 +170,7 @@ mod unix {
     }
 
     #[test]
-    fn ctrl_c_leaves_nothing() {
+    fn a_signal_to_stop_leaves_nothing() {
         use std::os::unix::process::ExitStatusExt;
         let parent = tempfile::tempdir().unwrap();
         let folder = parent.path().join("out");
@@ -186,8 +186,9 @@ mod unix {
             assert_eq!(child.try_wait().unwrap(), None);
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-        assert_eq!((child.wait().unwrap().signal(), folder.exists()), (Some(2), false));
+        // Not SIGINT, which is ignored where the tests run in a shell's background.
+        Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+        assert_eq!((child.wait().unwrap().signal(), folder.exists()), (Some(15), false));
     }
 }
 

@@ -105,7 +105,9 @@ fn wrappers_nest_only_so_deep() {
     let image = fs::read(testdata("hip/ccob-v3.hipfb")).unwrap();
     let wrap = |inner: Vec<u8>, _| {
         let inner = bundle(&inner);
-        compressed_bundle(&packers::zstd(&inner), inner.len() as u64)
+        let mut wrapper = compressed_bundle(&packers::zstd(&inner), inner.len() as u64);
+        put(&mut wrapper, 24, &<md5::Md5 as md5::Digest>::digest(&inner)[..8]);
+        wrapper
     };
     assert_eq!(run_on(&(0..2).fold(image.clone(), wrap), &["list", "--kernels"]).status, 0);
     assert_refused(&(0..100).fold(image, wrap), CHECK, "nested too deeply");

@@ -126,8 +126,8 @@ fn every_format_names_the_files_that_it_passed_over() {
     for format in ["table", "tsv", "json", "html", "markdown"] {
         let run = project.run(&format!("list lib notes.txt --format {format}"));
         let shown = if format == "table" { run.stdout } else { run.stderr };
-        assert!(shown.contains("notes.txt: it is not a binary"), "{format}: {shown}");
-        assert!(shown.contains("libempty.so: this library is an empty"), "{format}: {shown}");
+        assert!(shown.contains("notes.txt: neither a binary"), "{format}: {shown}");
+        assert!(shown.contains("libempty.so: an empty file"), "{format}: {shown}");
     }
 }
 

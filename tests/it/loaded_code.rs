@@ -149,8 +149,8 @@ fn tile_ir_is_compiled_by_a_driver_of_its_own_release() {
 }
 
 /// Each finding's kind and kernels, sorted.
-fn stubs(fixture: &str, gpu: &str) -> Vec<String> {
-    let (_, report) = json(&["check", fixture, "--gpu", gpu, "--deny", "hollow-kernel"]);
+fn stubs(fixture: &str, options: &[&str]) -> Vec<String> {
+    let (_, report) = json(&[&["check", fixture, "--gpu"], options].concat());
     let findings = report["findings"].as_array().unwrap().iter();
     let stubs = findings.filter(|finding| finding["rule"] == "hollow-kernel");
     let mut found: Vec<_> =
@@ -169,11 +169,13 @@ fn stubs_are_reported_and_kernels_that_never_write_are_spared() {
     ];
     for fixture in ["loaded/stubs.fatbin", "loaded/stubs-debug.fatbin"] {
         for gpu in ["sm_52", "A100"] {
-            assert_eq!(stubs(fixture, gpu), expected, "{fixture} on {gpu}");
+            assert_eq!(stubs(fixture, &[gpu]), expected, "{fixture} on {gpu}");
         }
-        assert_eq!(stubs(fixture, "H100"), [""; 0], "{fixture}");
+        assert_eq!(stubs(fixture, &["H100"]), [""; 0], "{fixture}");
     }
+    let denied = stubs("loaded/stubs.fatbin", &["H100", "--deny=hollow-kernel"]);
+    assert_eq!(denied, ["empty [empty_everywhere,spins]"]);
     // With one target, nothing shows that a kernel which ignores its arguments is meant to.
-    let found = stubs("loaded/stubs-one-target.fatbin", "A100");
+    let found = stubs("loaded/stubs-one-target.fatbin", &["A100"]);
     assert_eq!(found[1], "empty [breaks_within_bounds,empty_everywhere,returns,spins]");
 }

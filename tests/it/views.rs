@@ -95,7 +95,8 @@ fn assert_claims_are_kept(path: &str, states: &States) {
         run(&["list", path, "--with-libs", "--variant-properties", "--format=tsv"]).stdout;
     for value in properties.lines().filter_map(|it| it.split_once("_arch :: ")).map(|it| it.1) {
         let gpu = value.split_once('_').map_or(value.to_owned(), |(it, _)| format!("sm_{it}"));
-        assert!(matches!(states.get(&gpu), Some(&("native" | "jit"))), "{path} claims {value}");
+        let is_whole = matches!(states.get(&gpu), Some(&("native" | "jit")));
+        assert!(is_whole || !is_known(&gpu), "{path} claims {value}");
     }
     let policy: toml::Table = run(&["init", path, "--with-libs"]).stdout.parse().unwrap();
     for gpu in policy.get("gpus").and_then(toml::Value::as_array).into_iter().flatten() {

@@ -298,7 +298,7 @@ fn a_body_is_a_stub_if_it_never_returns_or_works_elsewhere() {
     ] {
         let mut library = cuda(&["sm_80 sm_90 = k"]);
         for (image, hollow) in library.units[0].images.iter_mut().zip([old, new]) {
-            image.bodies = [Body::new(16, hollow)].into();
+            image.bodies = [Body { writes: hollow.is_none(), ..Body::new(16, hollow) }].into();
         }
         let library = inventory([library]);
         let expected = Vec::from_iter(is_stub.then_some("hollow-kernel libcuda.so: k"));

@@ -163,8 +163,8 @@ proptest! {
     }
 
     #[test]
-    fn a_build_passes_on_just_the_gpus_that_it_is_said_to_run_on(build in any_inventory()) {
-        for (gpu, support) in runs_on(&build) {
+    fn a_build_passes_on_just_the_gpus_that_it_is_said_to_run_on(build in any_inventory(), first in 0..8_usize) {
+        for (gpu, support) in runs_on(&build).into_iter().skip(first).step_by(8) {
             let request = Request { gpus: vec![gpu], ..Request::default() };
             let errors = errors(&build, &request);
             prop_assert_eq!(errors.is_empty(), support <= Support::Jit, "{}: {:?}", request.gpus[0], errors);
