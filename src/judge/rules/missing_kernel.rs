@@ -40,7 +40,6 @@ pub(super) const DEFINITION: Definition = Definition {
     on_release,
     notes,
     on_change,
-    ..Definition::SILENT
 };
 
 const NOT_IN_IMAGE: Kind = Kind::new(
