@@ -126,3 +126,14 @@ fn a_rule_that_is_off_hides_no_lost_image() {
         .copy(SHORT, "new")
         .assert_finds("check new --allow partial-target", &["error missing-target"]);
 }
+
+#[test]
+fn a_stripped_unit_does_not_excuse_a_new_one_with_the_same_kernel() {
+    let project = initialised(&[("hip/kernel-hidden-from-gfx1100-stripped.so", "lib.so")]);
+    assert!(policy_of(&project).contains("units = 1"), "{}", policy_of(&project));
+    assert!(project.run("init --update old").stdout.contains("needs no change"));
+    let policy = Policy::from_toml(&policy_of(&project)).unwrap();
+    let mut inventory = scan(&[project.path().join("old")], &policy.scan_options());
+    inventory.binaries[0].units.extend_from_within(..);
+    assert_eq!(policy.check(&inventory).verdict(), Verdict::Fail);
+}

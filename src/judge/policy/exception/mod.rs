@@ -68,12 +68,12 @@ impl Exception {
             }
     }
 
-    fn includes(&self, key: Key) -> bool {
+    pub(super) fn includes(&self, key: Key) -> bool {
         self.targets.iter().any(|&own| includes(own, key))
     }
 
     /// A gap's glob must reach the end of the path, so that one library's never excuses another.
-    fn is_for(&self, subject: &Subject) -> bool {
+    pub(super) fn is_for(&self, subject: &Subject) -> bool {
         self.paths.globs().iter().any(|glob| paths_of(subject).any(|it| glob.matches_path_end(it)))
     }
 

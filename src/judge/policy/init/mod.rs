@@ -7,7 +7,7 @@
 //! 2. `prune` takes out the exceptions that no violation needed.
 //! 3. `require` records the binaries, and their images.
 //! 4. `admit` accepts the gaps that still stand, under the names that `pins` gives them.
-//! 5. `waivers` settles the errors that are left.
+//! 5. `units` limits those where it must, and `waivers` settles the errors that are left.
 
 mod admit;
 mod condense;
@@ -21,6 +21,7 @@ mod promises;
 mod prune;
 mod require;
 mod text;
+mod units;
 mod waivers;
 
 use std::collections::BTreeSet;
@@ -154,6 +155,8 @@ fn reconcile(
         let admitted = settle(&document)?;
         for &build in [None].iter().chain(&builds) {
             document.select(build);
+            let exceptions = &admitted.policy.file.exceptions;
+            edits.extend(units::limit(&mut document, exceptions, &globs, &admitted.of(build))?);
             edits.extend(waivers::waive(&mut document, &globs, &admitted.of(build), inventory)?);
         }
         Ok(Update {
