@@ -159,9 +159,12 @@ impl Page<'_> {
     fn remarks(&self, look: Look) -> Vec<(&'static str, String)> {
         let mut remarks =
             Vec::from_iter(self.machine.notes.iter().map(|note| ("note: ", note.clone())));
+        let mut is_newer = true;
         for (at, (release, diagnosis)) in self.tried().enumerate() {
             let is_best = self.best.is_some_and(|best| std::ptr::eq(best, release));
-            if at == 0 || is_best || !diagnosis.problems.is_empty() {
+            is_newer &= !is_best;
+            let was_passed_over = is_newer && diagnosis.count(State::Partial) > 0;
+            if at == 0 || is_best || was_passed_over || !diagnosis.problems.is_empty() {
                 let label = if is_best { "partial: " } else { "note: " };
                 remarks.extend(
                     self.reasons(release, look)
