@@ -89,6 +89,13 @@ def import_errors(environment: Path, variables: dict[str, str]) -> dict[str, str
     return errors
 
 
+def is_deleted(file: str) -> bool:
+    """cuDNN and NVSHMEM have dozens of parts that no import loads, which would crowd out the rest."""
+    return ".so" in Path(file).suffixes and not Path(file).name.startswith(
+        ("libcudnn_", "nvshmem_")
+    )
+
+
 def changes_of(base: str, environment: Path) -> Iterator[Change]:
     for name, versions in OTHER_VERSIONS.items():
         for version in versions.split():
@@ -101,7 +108,9 @@ def changes_of(base: str, environment: Path) -> Iterator[Change]:
             yield Change(base, "uninstall", name)
         if name.startswith(("nvidia", "torch")):
             files = (row.split(",")[0] for row in record.read_text().splitlines())
-            yield from (Change(base, "delete", name, it) for it in files if ".so" in it)
+            yield from (
+                Change(base, "delete", name, it) for it in files if is_deleted(it)
+            )
 
 
 def link_missing(base: Path, copy: Path) -> None:

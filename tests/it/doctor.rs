@@ -171,10 +171,23 @@ fn advice_names_the_build_or_setting_that_would_do() {
 }
 
 #[test]
+fn a_pasted_processor_is_held_against_the_build() {
+    let project = environment(&[("x/libx.so", "cuda/healthy.so")]);
+    for (processor, expected) in
+        [("x86_64", "0; x native"), ("aarch64", "1; x fails other-processor")]
+    {
+        project.write("issue.txt", format!("GPU 0: NVIDIA A100\nArchitecture:   {processor}"));
+        assert_eq!(states(&project, "--machine issue.txt"), expected);
+    }
+}
+
+#[test]
 fn what_compiles_at_run_time_is_not_called_a_cpu_build() {
     let project = environment(&[("x/libx.so", "sidecars/compiling/hiprtc.so")]);
     let text = project.run(&format!("doctor {SITE}/x/libx.so --gpu MI300X")).stdout;
     assert!(text.contains("compiled at run time") && text.contains("pass: "), "{text}");
+    let project = environment(&[("triton/libprebuilt.so", "cuda/healthy.so")]);
+    assert_eq!(states(&project, "--gpu T4"), "0; triton partial");
 }
 
 #[test]

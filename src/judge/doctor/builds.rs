@@ -20,12 +20,13 @@ pub(super) fn fail_wrong_ones(
     let is_gpu_used = distributions.iter().zip(members).any(uses_gpu);
     for ((it, member), served) in distributions.iter_mut().zip(members).zip(served) {
         let is_chosen = member.is_framework() && (it.is_requested || it.name.ends_with("torch"));
+
         let cause = match it.built_with {
             Some(Build::Cpu) if !member.has_code() => Cause::CpuBuild,
-            _ if it.state() == State::Unused && !it.vendors.is_empty() => Cause::OtherVendor,
+            _ if it.state() == State::Unused && it.is_for_others(gpus) => Cause::OtherVendor,
             _ => continue,
         };
-        if is_chosen || !(is_gpu_used || !served.is_empty()) {
+        if is_chosen || (!is_gpu_used && served.is_empty()) {
             it.states.fill(State::Fails);
             it.failures = gpus.iter().map(|gpu| Failure::new(gpu, cause.clone())).collect();
             it.gaps.clear();

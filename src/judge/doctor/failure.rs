@@ -3,13 +3,14 @@
 
 use super::Unloadable;
 use crate::arch::{Driver, Gpu};
+use crate::inventory::Processor;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cause {
     CpuBuild,
     OtherVendor,
-    /// It is for x86-64, and the GPU comes only with Arm.
-    OtherProcessor,
+    /// The machine has this processor, and it was built for the other.
+    OtherProcessor(Processor),
     /// This other distribution wrote files of the same names.
     Overwritten(String),
     Unloadable(Box<Unloadable>),
@@ -27,7 +28,7 @@ impl Cause {
     /// The gravest is least: a newer driver is no use where code is missing.
     pub(crate) fn rank(&self) -> u8 {
         match self {
-            Self::CpuBuild | Self::OtherVendor | Self::OtherProcessor => 0,
+            Self::CpuBuild | Self::OtherVendor | Self::OtherProcessor(_) => 0,
             Self::Overwritten(_) => 1,
             Self::Unloadable(_) => 2,
             Self::NoCode => 3,

@@ -88,19 +88,13 @@ pub(super) fn fold(
             let state = all[own].states[column];
             let passed_on = if state == State::Fails { State::Partial } else { state };
             all[own].states[column] = passed_on;
-            let mut gaps = all[own].gaps.iter().filter(|gap| gap.gpu == *gpu);
-            let gap =
-                if state == State::Fails { gaps.next().cloned() } else { Failure::merged(gaps) };
-            let gap = gap.map(|gap| Failure {
-                within: Some(all[own].name.clone()),
-                // One library without code does not speak for the rest.
-                cause: if gap.cause == Cause::NoCode && state != State::Fails {
-                    Cause::Kernels
-                } else {
-                    gap.cause
-                },
-                ..gap
-            });
+            let gaps: Vec<_> = all[own].gaps.iter().filter(|gap| gap.gpu == *gpu).collect();
+            let gap = if state == State::Fails {
+                gaps.first().copied().cloned()
+            } else {
+                together(&gaps)
+            };
+            let gap = gap.map(|gap| Failure { within: Some(all[own].name.clone()), ..gap });
             for &leader in served {
                 let leader = &mut all[leader];
                 if passed_on >= State::Partial
@@ -117,4 +111,15 @@ pub(super) fn fold(
             (gap.within.is_some(), gap.cause.rank().min(3), std::cmp::Reverse(gap.kernels))
         });
     }
+}
+
+/// The gaps of a distribution that runs in part, as one.
+fn together(gaps: &[&Failure]) -> Option<Failure> {
+    let mut merged = Failure::merged(gaps.iter().copied())?;
+    // One library without code, or one that needs a driver, does not speak for the rest.
+    if merged.cause == Cause::NoCode || gaps.iter().any(|it| it.cause.rank() != merged.cause.rank())
+    {
+        merged.cause = Cause::Kernels;
+    }
+    Some(merged)
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{Cause, Failure, Member, alternatives};
 use crate::arch::Gpu;
-use crate::inventory::{Binary, SidecarKind};
+use crate::inventory::{Processor, SidecarKind};
 use crate::judge::loader::{self, Goal, probes, sidecars};
 use crate::judge::support::{Entry, Row, Support, Tally};
 
@@ -16,7 +16,7 @@ const SIBLINGS: [(&str, &str); 5] = [
     ("gfx902 gfx909 gfx90c", "gfx900"),
     ("gfx1011 gfx1012", "gfx1010"),
     ("gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036", "gfx1030"),
-    ("gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 ", "gfx1100"),
+    ("gfx1101 gfx1102 gfx1103 gfx1150 gfx1151", "gfx1100"),
     ("gfx1103", "gfx1102"),
 ];
 /// A name with more builds than this is of numbered parts, which are not compared with each other.
@@ -38,7 +38,17 @@ struct Judged<'a> {
     aborts: bool,
 }
 
-pub(super) fn judge(member: &Member, gpu: &Gpu) -> Verdict {
+/// `processor` is the machine's, if that is known.
+pub(super) fn judge(member: &Member, gpu: &Gpu, processor: Option<Processor>) -> Verdict {
+    if let Some(processor) = if gpu.is_arm_only() { Some(Processor::Aarch64) } else { processor } {
+        let rows = member.rows.iter().filter(|row| row.answers_for(Goal::Gpu(gpu.arch)));
+        let binaries = rows.flat_map(|row| row.subject.binaries());
+        let mut own = binaries.filter_map(|binary| binary.host.processor).peekable();
+        if own.peek().is_some() && own.all(|it| it != processor) {
+            let failures = vec![Failure::new(gpu, Cause::OtherProcessor(processor))];
+            return Verdict { failures, ..Verdict::default() };
+        }
+    }
     let mut verdict = without_advice(member, gpu);
     for failure in verdict.failures.iter_mut().filter(|it| it.cause.is_lack_of_code()) {
         let name = Gpu::arch_of(gpu.arch).unwrap_or(gpu.arch).to_string();
@@ -52,12 +62,6 @@ pub(super) fn judge(member: &Member, gpu: &Gpu) -> Verdict {
 fn without_advice(member: &Member, gpu: &Gpu) -> Verdict {
     let goal = Goal::Gpu(gpu.arch);
     let rows = member.rows.iter().filter(|row| row.answers_for(goal));
-    if gpu.is_arm_only() && Binary::are_for_x86(rows.clone().flat_map(|it| it.subject.binaries())) {
-        return Verdict {
-            failures: vec![Failure::new(gpu, Cause::OtherProcessor)],
-            ..Verdict::default()
-        };
-    }
     let mut all = best_builds(rows.map(|row| Judged::new(row, gpu)).collect());
     all.sort_by_key(|it| Reverse(it.tally.kernels - it.tally.launching));
     let tally = all.iter().map(|it| it.tally).reduce(Tally::plus);

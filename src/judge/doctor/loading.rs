@@ -4,6 +4,8 @@
 //! other releases of CUDA, FFmpeg or torch. So a fault fails a distribution only if it is in a file
 //! that the distribution cannot do without.
 
+use foldhash::HashMap;
+
 use super::alternatives::unnumbered;
 use super::{Cause, Failure, Member};
 use crate::arch::Gpu;
@@ -43,74 +45,73 @@ pub(crate) enum Reason {
 
 #[derive(Default)]
 pub(super) struct Verdict {
-    pub(super) failure: Option<Trouble>,
-    pub(super) gaps: Vec<Trouble>,
-}
-
-/// The same on every GPU.
-pub(super) struct Trouble {
-    cause: Cause,
-    file: String,
-}
-
-impl Trouble {
-    pub(super) fn on(&self, gpu: &Gpu) -> Failure {
-        Failure { binaries: vec![vec![self.file.clone()]], ..Failure::new(gpu, self.cause.clone()) }
-    }
+    pub(super) failure: Option<Failure>,
+    pub(super) gaps: Vec<Failure>,
 }
 
 /// `serves` is whether it was installed only for another distribution.
-pub(super) fn judge(member: &Member, serves: bool, environment: &Environment) -> Verdict {
+pub(super) fn judge(
+    member: &Member,
+    serves: bool,
+    environment: &Environment,
+    gpu: &Gpu,
+) -> Verdict {
     let Some((number, installed)) = member.installed else { return Verdict::default() };
+    let failure = |cause, file: &str| Failure {
+        binaries: vec![vec![file.to_owned()]],
+        ..Failure::new(gpu, cause)
+    };
     let mut verdict = Verdict::default();
     if let Some((other, file)) = &installed.overwritten {
         let cause = Cause::Overwritten(environment.installed[*other].name.clone());
         // Nothing loads the libraries that an upgrade left behind.
         let is_leftover = toolkit::is_of_toolkit(file) && !installed.is_required;
-        verdict.failure = (!is_leftover).then(|| Trouble { cause, file: file.clone() });
+        verdict.failure = (!is_leftover).then(|| failure(cause, file));
         return verdict;
     }
-    let all = &installed.extensions;
-    let names: Vec<_> = all.iter().map(|it| unnumbered(&it.path)).collect();
-    let builds_of =
-        |own: usize| (0..all.len()).filter(|&it| names[it] == names[own]).collect::<Vec<_>>();
-    let is_own = |it: &Extension| !it.path.contains(".libs/");
-    let with_code = (0..all.len()).filter(|&it| all[it].holds_code && is_own(&all[it]));
-    let main = with_code.max_by_key(|&it| all[it].bytes);
-    let none_loads = all.iter().filter(|it| is_own(it)).all(|it| it.fault.is_some());
-    let mut largest_first: Vec<_> = (0..all.len()).collect();
-    largest_first.sort_by_key(|&it| std::cmp::Reverse(all[it].bytes));
-    for own in largest_first {
-        let (extension, builds) = (&all[own], builds_of(own));
+    // A package may have a backend for each vendor, and loads only the GPU's.
+    let is_loaded = |it: &&Extension| {
+        installed.is_program || it.vendor.is_none_or(|own| own == gpu.arch.vendor())
+    };
+    let mut all: Vec<_> = installed.extensions.iter().filter(is_loaded).collect();
+    all.sort_by_key(|it| std::cmp::Reverse(it.bytes));
+    let own = || all.iter().filter(|it| !it.path.contains(".libs/"));
+    let main = own().find(|it| it.holds_code);
+    let none_loads = own().all(|it| it.fault.is_some());
+    let mut builds = HashMap::<_, Vec<_>>::default();
+    all.iter().for_each(|it| builds.entry(unnumbered(&it.path)).or_default().push(it));
+    for extension in &all {
         let Some(fault) = &extension.fault else { continue };
+        let builds = &builds[&unnumbered(&extension.path)];
         let is_one_of_several = builds.len() > 1;
-        if builds.iter().any(|&it| all[it].fault.is_none())
+        if builds.iter().any(|it| it.fault.is_none())
             || (is_one_of_several && !extension.holds_code)
         {
             continue;
         }
-        let unloadable = explain(fault, number, &environment.installed);
+        let loads = |main: &Extension| {
+            extension.loads.iter().any(|&it| installed.extensions[it].path == main.path)
+        };
         let is_needed = installed.is_program
             || extension.is_loaded_first
             || is_named_as_core(&extension.path, installed)
-            || main.is_some_and(|it| {
-                it == own || (extension.is_module && extension.loads.contains(&it))
-            });
+            || main
+                .is_some_and(|it| it.path == extension.path || (extension.is_module && loads(it)));
+        let is_all_there_is =
+            none_loads && (extension.holds_code || extension.is_module || extension.extends_torch);
+        let unloadable = explain(fault, number, &environment.installed);
         let (fails, is_lack) = match unloadable.reason {
             Reason::System => {
-                (!serves && (none_loads || (is_needed && !is_one_of_several)), is_needed)
+                (!serves && (is_all_there_is || (is_needed && !is_one_of_several)), is_needed)
             }
             Reason::OtherTorch => (true, true),
-            _ => (is_needed || none_loads, true),
+            _ => (is_needed || is_all_there_is, true),
         };
-        let trouble = Trouble {
-            cause: Cause::Unloadable(Box::new(unloadable)),
-            file: extension.path.clone(),
-        };
+        let found = failure(Cause::Unloadable(Box::new(unloadable)), &extension.path);
         if fails && verdict.failure.is_none() {
-            verdict.failure = Some(trouble);
-        } else if is_lack && verdict.gaps.iter().all(|known| known.cause != trouble.cause) {
-            verdict.gaps.push(trouble);
+            verdict.failure = Some(found);
+        } else if is_lack && verdict.gaps.iter().all(|known| known.cause != found.cause) {
+            verdict.gaps.push(found);
         }
     }
     verdict

@@ -103,32 +103,47 @@ pub(crate) fn diagnose_installed(
     let members = member::all(&table, environment);
     let served = folding::served(&members, environment);
     let judge = |(member, served): (&Member, &Vec<usize>)| {
-        judge(member, !served.is_empty(), environment, &machine.gpus)
+        judge(member, !served.is_empty(), environment, &machine)
     };
     let mut distributions: Vec<_> = members.iter().zip(&served).map(judge).collect();
     builds::fail_wrong_ones(&mut distributions, &members, &served, &machine.gpus);
     folding::fold(&mut distributions, &members, &served, &machine.gpus);
     // An extension without kernels is of interest only if something is wrong with it.
     distributions.retain(|it| {
-        it.state() != State::Unused || !it.vendors.is_empty() || it.built_with == Some(Build::Cpu)
+        it.state() != State::Unused
+            || it.is_for_others(&machine.gpus)
+            || it.built_with == Some(Build::Cpu)
     });
     distributions.sort_by(|a, b| a.name.cmp(&b.name));
     Diagnosis { machine, distributions, problems }
 }
 
-fn judge(member: &Member, serves: bool, environment: &Environment, gpus: &[Gpu]) -> Distribution {
+fn judge(
+    member: &Member,
+    serves: bool,
+    environment: &Environment,
+    machine: &Machine,
+) -> Distribution {
     let mut distribution = member.distribution();
-    let loading = loading::judge(member, serves, environment);
-    for gpu in gpus {
-        let mut verdict = kernels::judge(member, gpu);
+
+    for gpu in &machine.gpus {
+        let mut verdict = kernels::judge(member, gpu, machine.processor);
+        // Each of these is among its gaps too. What it compiles may stand in for what it brings.
+        verdict.failures.retain(|it| match it.cause {
+            Cause::OtherProcessor(_) => true,
+            Cause::Driver(_) if serves => false,
+            _ => !member.compiles,
+        });
         // Leftovers for another vendor are never loaded.
         let is_used = verdict.tally.is_some()
             || distribution.vendors.is_empty()
             || distribution.vendors.contains(&gpu.arch.vendor());
-        let is_foreign = verdict.failures.iter().any(|it| it.cause == Cause::OtherProcessor);
+        let is_foreign =
+            verdict.failures.iter().any(|it| matches!(it.cause, Cause::OtherProcessor(_)));
         if is_used && !is_foreign {
-            verdict.failures.extend(loading.failure.iter().map(|it| it.on(gpu)));
-            verdict.gaps.extend(loading.gaps.iter().map(|it| it.on(gpu)));
+            let loading = loading::judge(member, serves, environment, gpu);
+            verdict.failures.extend(loading.failure);
+            verdict.gaps.extend(loading.gaps);
         }
         let state = match verdict.tally.map(|it| it.support) {
             _ if !verdict.failures.is_empty() => State::Fails,
@@ -153,6 +168,12 @@ fn judge(member: &Member, serves: bool, environment: &Environment, gpus: &[Gpu])
 }
 
 impl Distribution {
+    /// Whether all its code is for other vendors than those of `gpus`.
+    fn is_for_others(&self, gpus: &[Gpu]) -> bool {
+        !self.vendors.is_empty()
+            && gpus.iter().all(|gpu| !self.vendors.contains(&gpu.arch.vendor()))
+    }
+
     /// The most pressing of its states.
     pub(crate) fn state(&self) -> State {
         self.states.iter().copied().max().unwrap_or(State::Unused)

@@ -23,6 +23,7 @@ pub(crate) use installed::Installed;
 use interpreter::Interpreter;
 use sys_path::SysPath;
 
+use crate::arch::Vendor;
 use crate::inventory::{ArtifactKind, Format, Inventory};
 use crate::pattern::Pattern;
 use crate::read::package::Root;
@@ -88,7 +89,11 @@ impl Environment {
         }
         interpreter.entries.iter().for_each(|entry| sys_path.add_entry(entry, None));
         interpreter.prefix.iter().for_each(|prefix| sys_path.add_conda(prefix));
-        interpreter.sites.iter().for_each(|site| sys_path.add_site(site));
+        for site in &interpreter.sites {
+            sys_path.add_site(site);
+            // A program may have appended any folder.
+            sys_path.add_entry(site, None);
+        }
         self.add_sys_path(sys_path);
     }
 
@@ -149,13 +154,16 @@ impl Environment {
         {
             of_sources.extend(it.libraries.iter().map(|library| (real(&library.path), number)));
         }
-        let mut with_code = HashSet::default();
+        let mut with_code = HashMap::default();
         let hosts = inventory.binaries.iter();
         for binary in hosts.filter(|it| matches!(it.format, Format::Library | Format::Program)) {
             let [name] = &binary.path[..] else { continue };
             let path = real(Path::new(name));
             self.owners.extend(of_sources.get(&path).map(|&owner| (name.clone(), owner)));
-            with_code.insert(path);
+            let mut vendors = binary.images().map(|image| image.vendor);
+            let only =
+                vendors.next().filter(|&it| it != Vendor::Any && vendors.all(|other| other == it));
+            with_code.insert(path, only);
         }
         let extensions = imports::resolve(&self.installed, &with_code, root);
         for (installed, extensions) in self.installed.iter_mut().zip(extensions) {

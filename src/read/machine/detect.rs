@@ -71,6 +71,7 @@ impl Machine {
             trouble => {
                 machine.notes.extend(trouble);
                 machine.leave_out_integrated();
+                machine.processor = super::processor_named(std::env::consts::ARCH);
                 Ok(machine)
             }
         }

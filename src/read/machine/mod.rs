@@ -10,6 +10,7 @@ mod tests;
 mod visible;
 
 use crate::arch::{Driver, Gpu};
+use crate::inventory::Processor;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Machine {
@@ -17,8 +18,18 @@ pub(crate) struct Machine {
     pub(crate) gpus: Vec<Gpu>,
     /// At most one for each vendor.
     pub(crate) drivers: Vec<Driver>,
+    /// Of the host, where that is known.
+    pub(crate) processor: Option<Processor>,
     /// What was found and left out, and why.
     pub(crate) notes: Vec<String>,
+}
+
+fn processor_named(name: &str) -> Option<Processor> {
+    match name {
+        "x86_64" => Some(Processor::X86_64),
+        "aarch64" => Some(Processor::Aarch64),
+        _ => None,
+    }
 }
 
 impl Machine {

@@ -5,7 +5,7 @@ use super::Machine;
 use super::detect::Sources;
 
 fn summary(machine: Result<Machine, String>) -> String {
-    let Machine { gpus, drivers, notes } = match machine {
+    let Machine { gpus, drivers, notes, .. } = match machine {
         Ok(machine) => machine,
         Err(error) => return format!("error: {error}"),
     };

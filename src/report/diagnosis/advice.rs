@@ -3,6 +3,7 @@
 use super::{few, file_name, imports, remedy};
 use crate::arch::Gpu;
 use crate::demangle::Demangler;
+use crate::inventory::Processor;
 use crate::judge::doctor::{Cause, Diagnosis, Distribution, Failure};
 use crate::numbers::{counted, grouped};
 use crate::report::text::joined;
@@ -54,7 +55,7 @@ impl<'a> Group<'a> {
             (Cause::CpuBuild | Cause::Overwritten(_), _) => {
                 its.cause == failure.cause && std::ptr::eq(first, distribution)
             }
-            (Cause::Driver(_) | Cause::OtherProcessor, _) => is_alike,
+            (Cause::Driver(_) | Cause::OtherProcessor(_), _) => is_alike,
             (Cause::OtherVendor, _) => is_alike && first.vendors == distribution.vendors,
             (Cause::NoCode | Cause::NoSidecar, _) => {
                 is_alike
@@ -124,8 +125,11 @@ pub(super) fn predicate(distribution: &Distribution, failure: &Failure, is_one: 
                 joined(&distribution.vendors, " and ")
             )
         }
-        Cause::OtherProcessor => {
-            format!("{is} built for x86-64, and {gpu} comes only with Arm processors")
+        Cause::OtherProcessor(Processor::Aarch64) => {
+            format!("{is} built for x86-64, and the machine with {gpu} is an Arm one")
+        }
+        Cause::OtherProcessor(Processor::X86_64) => {
+            format!("{is} built for Arm, and the machine with {gpu} is an x86-64 one")
         }
         Cause::Overwritten(other) => {
             format!("was overwritten by {other}, which has the same files")
@@ -170,7 +174,7 @@ pub(super) fn gap(gap: &Failure) -> String {
         Some(_) => format!("{} of {place}", counted(gap.kernels, "kernel")),
     };
     match &gap.cause {
-        Cause::NoCode | Cause::CpuBuild | Cause::OtherVendor | Cause::OtherProcessor => {
+        Cause::NoCode | Cause::CpuBuild | Cause::OtherVendor | Cause::OtherProcessor(_) => {
             format!("all of {place}")
         }
         Cause::NoSidecar => format!("the kernel files of {place}"),

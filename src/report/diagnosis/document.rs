@@ -161,7 +161,7 @@ impl<'a> Failure<'a> {
         match &it.cause {
             doctor::Cause::CpuBuild => with(Cause::CpuBuild),
             doctor::Cause::OtherVendor => with(Cause::OtherVendor),
-            doctor::Cause::OtherProcessor => with(Cause::OtherProcessor),
+            doctor::Cause::OtherProcessor(_) => with(Cause::OtherProcessor),
             doctor::Cause::NoCode => with(Cause::NoCode),
             doctor::Cause::NoSidecar => with(Cause::NoSidecar),
             doctor::Cause::Kernels => with(Cause::SomeKernels),

@@ -2,6 +2,7 @@
 
 use super::imports;
 use crate::arch::{Driver, Gpu, Target, Vendor};
+use crate::inventory::Processor;
 use crate::judge::doctor::{Cause, Diagnosis, Distribution, Failure, State};
 use crate::read::environment::Build;
 
@@ -21,7 +22,7 @@ pub(super) fn all(
         Cause::CpuBuild | Cause::OtherVendor => {
             format!("install {}", gpu_build(distribution, gpu, driver))
         }
-        Cause::OtherProcessor => "install the builds for aarch64".to_owned(),
+        Cause::OtherProcessor(own) => format!("install the builds for {}", platform(*own)),
         Cause::Overwritten(other) => {
             format!("uninstall both {other} and {0}, then install {0} alone", distribution.name)
         }
@@ -34,10 +35,12 @@ pub(super) fn all(
         }
         Cause::Driver(needed) => newer_driver(*needed, gpu, driver),
     };
-    let runs = |(other, state): &(&Gpu, &State)| {
-        (State::Native..=State::Partial).contains(state) && other.arch.vendor() == gpu.arch.vendor()
+    let runs = |&(column, other): &(usize, &Gpu)| {
+        (State::Native..=State::Partial).contains(&distribution.states[column])
+            && distribution.tallies[column].is_some_and(|it| it.launching * 2 >= it.kernels)
+            && other.arch.vendor() == gpu.arch.vendor()
     };
-    if let Some((other, _)) = diagnosis.machine.gpus.iter().zip(&distribution.states).find(runs) {
+    if let Some((_, other)) = diagnosis.machine.gpus.iter().enumerate().find(runs) {
         help += &format!(
             "; or use only the {}, with {}",
             other.name,
@@ -78,10 +81,17 @@ fn find_command(
     let mut words = vec!["fatscope", "find", name, "--gpu", &spelling];
     let driver = driver.map(|it| it.to_string());
     words.extend(driver.iter().flat_map(|driver| ["--driver", driver]));
-    if failure.cause == Cause::OtherProcessor {
-        words.extend(["--platform", "linux_aarch64"]);
+    if let Cause::OtherProcessor(own) = failure.cause {
+        words.extend(["--platform", platform(own)]);
     }
     shlex::try_join(words).ok().filter(|_| distribution.is_python)
+}
+
+fn platform(processor: Processor) -> &'static str {
+    match processor {
+        Processor::X86_64 => "linux_x86_64",
+        Processor::Aarch64 => "linux_aarch64",
+    }
 }
 
 fn gpu_build(distribution: &Distribution, gpu: &Gpu, driver: Option<Driver>) -> String {

@@ -73,6 +73,14 @@ fn builds_for_other_releases_and_optional_plugins_are_no_fault() {
     assert_eq!(environment.states("--gpu A100"), "0; rt native; torch native");
 }
 
+#[test]
+fn another_vendors_backend_need_not_load() {
+    let environment = Environment::bare();
+    environment.install("x", &[("libx_cuda.so", KERNELS), ("libx_rocm.so", "hip/healthy.so")]);
+    assert_eq!(environment.states("--gpu MI210"), "0; x native");
+    assert_eq!(environment.states("--gpu A100"), "1; x fails missing-library");
+}
+
 /// `preloads` is the text of torch's `__init__.py`.
 fn with_sparse(jitlink: &str, preloads: &str) -> Environment {
     let environment = Environment::new();

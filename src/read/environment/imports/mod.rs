@@ -13,12 +13,13 @@ mod symbols;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use memmap2::Mmap;
 
 use self::graph::Graph;
 use super::installed::{self, Installed, Library};
 use super::{file_name, toolkit};
+use crate::arch::Vendor;
 use crate::read::host::links::{self, Links};
 use crate::read::host::{Host, is_host};
 use crate::read::package::Root;
@@ -30,6 +31,8 @@ pub(crate) struct Extension {
     pub(crate) path: String,
     pub(crate) bytes: u64,
     pub(crate) holds_code: bool,
+    /// Whose code it holds, or else whose toolkit it links to.
+    pub(crate) vendor: Option<Vendor>,
     /// Whether Python imports it.
     pub(crate) is_module: bool,
     /// Whether its package's `__init__.py` names it.
@@ -65,15 +68,18 @@ pub(crate) enum Missing {
     Symbol(String),
 }
 
-/// Each distribution's extensions. `with_code` has the real paths of the files with device code.
+/// Each distribution's extensions. `with_code` has the real paths of the files with device code,
+/// each with its vendor if there is only one.
 pub(super) fn resolve(
     installed: &[Installed],
-    with_code: &HashSet<PathBuf>,
+    with_code: &HashMap<PathBuf, Option<Vendor>>,
     root: &Root,
 ) -> Vec<Vec<Extension>> {
     let mut graph = Graph::new(installed, root);
     let is_for_gpu = |file: &graph::File| {
-        with_code.contains(&file.real) || file.links.needed.iter().any(|it| toolkit::is_for_gpu(it))
+        with_code.contains_key(&file.real)
+            || toolkit::is_of_toolkit(file_name(&file.path))
+            || file.links.needed.iter().any(|it| toolkit::is_for_gpu(it))
     };
     let mut own_files = Vec::new();
     for (number, it) in installed.iter().enumerate() {
@@ -98,7 +104,10 @@ pub(super) fn resolve(
             Extension {
                 path: paths::to_text(&file.path),
                 bytes: file.map.len() as u64,
-                holds_code: with_code.contains(&file.real),
+                holds_code: with_code.contains_key(&file.real),
+                vendor: with_code.get(&file.real).copied().unwrap_or_else(|| {
+                    file.links.needed.iter().find_map(|it| toolkit::vendor_of(it))
+                }),
                 is_module: installed::is_module(file_name(&file.path)),
                 extends_torch: file
                     .links
@@ -138,6 +147,7 @@ fn gone(library: &Library, distribution: usize, graph: &Graph) -> Option<Extensi
         path,
         bytes,
         holds_code: false,
+        vendor: None,
         is_module: installed::is_module(name),
         is_loaded_first: graph.is_named_by(distribution, name),
         extends_torch: false,

@@ -31,7 +31,8 @@ pub(super) fn notes(unread: &[&str], machine: &Machine, branches: &[u32]) -> Vec
         for start in (0..words.len()).filter(|&start| may_begin_name(words[start])) {
             let gpu = look_ups.next().and_then(|_| gpu_at(&words[start..]));
             let is_new = |gpu: &Gpu| {
-                machine.gpus.iter().all(|known| Gpu::arch_of(known.arch) != Some(gpu.arch))
+                !(gpu.is_integrated() && machine.has_discrete_gpu())
+                    && machine.gpus.iter().all(|known| Gpu::arch_of(known.arch) != Some(gpu.arch))
             };
             if let Some(gpu) = gpu.filter(is_new) {
                 note(format!("the {gpu}"), "--gpu");

@@ -69,6 +69,9 @@ impl Machine {
             machine.notes.push(format!("{} has no GPU here, and is left out", driver.name()));
         }
         machine.notes.extend(mentions);
+        // From lscpu, which collect_env quotes.
+        let mut stated = lines.iter().filter_map(|line| line.strip_prefix("Architecture:"));
+        machine.processor = stated.find_map(|name| super::processor_named(name.trim()));
         Ok(machine)
     }
 }
