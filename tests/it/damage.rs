@@ -81,11 +81,14 @@ fn is_well_formed(name: &str, cut: &[u8], whole: &[u8]) -> bool {
     if name.ends_with(".ptx") {
         // Before the first function, or where only a comment follows the last.
         let rest = memmem::rfind(cut, b"\n}").map(|end| cut[end + 2..].trim_ascii());
-        memmem::find(cut, b"\n.visible").is_none()
+        [&b".entry"[..], b".func"].iter().all(|opening| memmem::find(cut, opening).is_none())
             || rest.is_some_and(|rest| rest.is_empty() || rest[0] == b'/' && !rest.contains(&b'\n'))
     } else if name.starts_with("hip/types/") && whole.starts_with(b"\n") {
         let last_line = kept.rsplit(|&byte| byte == b'\n').next().unwrap();
         between_lines && memmem::find(last_line, b"____END__").is_some()
+    } else if name.ends_with(".optixir") {
+        // Only its header can be read, and that states no size.
+        cut.len() >= usize::from(whole[20])
     } else if name.ends_with(".offload") {
         lost.starts_with(b"\x10\xff\x10\xad")
     } else {
