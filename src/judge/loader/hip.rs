@@ -37,14 +37,24 @@ impl Load {
         let is_hidden = image.target == Target::AmdSpirv && self.bundle_has_generic;
         let candidates = [
             (image.bundle_version == Some(1)).then_some(RocmRefusal::FirstCompressedBundle),
-            image.selection.stripped.then_some(RocmRefusal::Stripped),
             in_other_mode.then_some(RocmRefusal::ModeBits),
             (version == Some(2)).then_some(RocmRefusal::CodeObjectV2),
             (version == Some(3)).then_some(RocmRefusal::CodeObjectV3),
             is_generic(image).then(|| RocmRefusal::of_generic_on(self.gpu)).flatten(),
             is_hidden.then_some(RocmRefusal::SpirvBesideGeneric),
+            image.selection.stripped.then_some(RocmRefusal::Stripped),
         ];
         candidates.into_iter().flatten().find(|refusal| refusal.releases().contain(self.release))
+    }
+}
+
+/// HIP finds that a code object is stripped only once it has chosen it, and tries no SPIR-V then.
+pub(super) fn forgo_spirv(picks: &mut [(Fit, &Image)]) {
+    let stripped = Fit::refused(super::Refusal::Rocm(RocmRefusal::Stripped));
+    if picks.iter().any(|&(fit, _)| fit == stripped) {
+        for (fit, _) in picks.iter_mut().filter(|(_, image)| image.target == Target::AmdSpirv) {
+            *fit = Fit { distance: 1, ..stripped };
+        }
     }
 }
 

@@ -157,6 +157,7 @@ impl<'a> Replay<'_, 'a> {
                 *fit = Fit::refused(Refusal::Rocm(refusal));
             }
         }
+        hip::forgo_spirv(picks);
     }
 
     /// A kernel fares no better than the descriptor that DPC++ picks for it.
