@@ -36,6 +36,10 @@ library absent/libkernels.so empty.c
 library plugin.so empty.c out/absent/{libnvinfer.so.10,libcuda.so.1} out/libcudart.so.13
 # shellcheck disable=SC2016 # The loader expands it.
 clang -fuse-ld=lld -s empty.c out/absent/libkernels.so -Wl,-rpath,'$ORIGIN/../lib' -o out/program
+# shellcheck disable=SC2016
+beside=(empty.c out/absent/libkernels.so '-Wl,-rpath,$ORIGIN')
+library module.so "${beside[@]}"
+library sparse-module.so "${beside[@]}" out/libcusparse.so.12
 rm -r out/absent
 
 dll old/c10.dll c10.cpp -DINDEX=int

@@ -81,7 +81,9 @@ fn is_well_formed(name: &str, cut: &[u8], whole: &[u8]) -> bool {
     if name.ends_with(".ptx") {
         // Before the first function, or where only a comment follows the last.
         let rest = memmem::rfind(cut, b"\n}").map(|end| cut[end + 2..].trim_ascii());
-        [&b".entry"[..], b".func"].iter().all(|opening| memmem::find(cut, opening).is_none())
+        [&b".entry"[..], b".visible .func"]
+            .iter()
+            .all(|opening| memmem::find(cut, opening).is_none())
             || rest.is_some_and(|rest| rest.is_empty() || rest[0] == b'/' && !rest.contains(&b'\n'))
     } else if name.starts_with("hip/types/") && whole.starts_with(b"\n") {
         let last_line = kept.rsplit(|&byte| byte == b'\n').next().unwrap();

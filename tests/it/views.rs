@@ -75,6 +75,11 @@ fn checked(path: &str, gpus: &str) -> States {
 fn assert_doctor_agrees(path: &str, gpus: &str, states: &States) {
     let (_, report) = json(&["doctor", path, "--with-libs", "--gpu", gpus]);
     let [distribution] = &report["distributions"].as_array().unwrap()[..] else { return };
+    // Only doctor asks for the toolkit's libraries, which no fixture comes with.
+    let is_import = |it: &Value| it["cause"] == "missing-library";
+    if distribution["failures"].as_array().unwrap().iter().any(is_import) {
+        return;
+    }
     let said = distribution["states"].as_array().unwrap();
     for (gpu, said) in report["gpus"].as_array().unwrap().iter().zip(said) {
         let state = states.get(&bare(gpu["target"].as_str().unwrap())).copied();
@@ -121,7 +126,7 @@ fn every_view_agrees_with_check_and_with_the_recorded_launches() {
     assert!(known().len() > 80);
     let gpus = known().keys().cloned().collect::<Vec<_>>().join(",");
     let mut recorded: BTreeMap<_, _> = crate::launches::recorded().into_iter().collect();
-    for (path, _) in fixtures() {
+    let compare = |path: &str, ran: Option<bool>| {
         let states = checked(path, &gpus);
         for mut view in [listed(path), tabled(path)] {
             view.retain(|gpu, _| is_known(gpu));
@@ -129,10 +134,15 @@ fn every_view_agrees_with_check_and_with_the_recorded_launches() {
         }
         assert_doctor_agrees(path, &gpus, &states);
         assert_claims_are_kept(path, &states);
-        if let Some(ran) = recorded.remove(path) {
-            let is_whole = matches!(states.get("sm_90"), Some(&("native" | "jit")));
-            assert_eq!(is_whole, ran, "{path}");
-        }
+        let is_whole = matches!(states.get("sm_90"), Some(&("native" | "jit")));
+        assert!(ran.is_none_or(|ran| ran == is_whole), "{path}");
+    };
+    // One run shows every fixture that disagrees.
+    let mut disagreeing = Vec::new();
+    for (path, _) in fixtures() {
+        let ran = recorded.remove(path);
+        disagreeing.extend(std::panic::catch_unwind(|| compare(path, ran)).err().map(|_| path));
     }
+    assert!(disagreeing.is_empty(), "{disagreeing:?}");
     assert_eq!(recorded, BTreeMap::new());
 }

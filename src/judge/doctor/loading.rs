@@ -77,6 +77,13 @@ pub(super) fn judge(
     all.sort_by_key(|it| std::cmp::Reverse(it.bytes));
     let own = || all.iter().filter(|it| !it.path.contains(".libs/"));
     let main = own().find(|it| it.holds_code);
+    let leads_to_main = |extension: &Extension| {
+        let is_main =
+            |&it: &usize| main.is_some_and(|main| installed.extensions[it].path == main.path);
+        extension.is_module && extension.loads.iter().any(is_main)
+    };
+    // Beside a module that reaches the main library, as `torch._C` does, another is an extra.
+    let is_main_reached = all.iter().any(|it| it.fault.is_none() && leads_to_main(it));
     let none_loads = own().all(|it| it.fault.is_some());
     let mut builds = HashMap::<_, Vec<_>>::default();
     all.iter().for_each(|it| builds.entry(unnumbered(&it.path)).or_default().push(it));
@@ -89,14 +96,11 @@ pub(super) fn judge(
         {
             continue;
         }
-        let loads = |main: &Extension| {
-            extension.loads.iter().any(|&it| installed.extensions[it].path == main.path)
-        };
         let is_needed = installed.is_program
             || extension.is_loaded_first
             || is_named_as_core(&extension.path, installed)
-            || main
-                .is_some_and(|it| it.path == extension.path || (extension.is_module && loads(it)));
+            || main.is_some_and(|it| it.path == extension.path)
+            || (leads_to_main(extension) && !is_main_reached);
         let is_all_there_is =
             none_loads && (extension.holds_code || extension.is_module || extension.extends_torch);
         let unloadable = explain(fault, number, &environment.installed);

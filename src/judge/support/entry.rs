@@ -2,7 +2,7 @@
 
 use super::release::Damage;
 use super::{Hint, Row, Search, Support, Tally};
-use crate::arch::Gpu;
+use crate::arch::{Gpu, Target};
 use crate::inventory::{Depth, Image, Kernels, Kind, Sidecar};
 use crate::judge::loader::dpcpp::requirement;
 use crate::judge::loader::{
@@ -84,8 +84,10 @@ impl<'a> Row<'a> {
 /// kernels. But LTO-IR there is for the program to link as it runs, and a list of expected targets
 /// speaks only of what the build registers.
 fn is_optional(module: &Module, goal: Goal, launch: Launch) -> bool {
+    // ROCr keeps code objects so old that their GPUs cannot be read, so nothing is proved of them.
+    let is_unplaced = |it: &Image| (it.kind, it.target) == (Kind::CodeObject, Target::Amdgcn);
     module.standing == Standing::Embedded
-        && (module.images().all(|image| image.kind == Kind::LtoIr)
+        && (module.images().all(|image| image.kind == Kind::LtoIr || is_unplaced(image))
             || !(matches!(goal, Goal::Gpu(_)) || launch == Launch::Fails(Cause::DriverTooOld)))
 }
 

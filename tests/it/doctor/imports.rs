@@ -74,6 +74,21 @@ fn builds_for_other_releases_and_optional_plugins_are_no_fault() {
 }
 
 #[test]
+fn a_module_is_an_extra_beside_one_that_loads_the_kernels_too() {
+    let files = [
+        ("libkernels.so", KERNELS),
+        ("sparse.abi3.so", "imports/sparse-module.so"),
+        ("dense.abi3.so", "imports/module.so"),
+    ];
+    for (count, expected) in [(2, "1; ops fails"), (3, "0; ops partial")] {
+        let environment = Environment::new();
+        environment.install("ops", &files[..count]);
+        let states = environment.states("--gpu A100");
+        assert!(states.starts_with(expected), "{states}");
+    }
+}
+
+#[test]
 fn another_vendors_backend_need_not_load() {
     let environment = Environment::bare();
     environment.install("x", &[("libx_cuda.so", KERNELS), ("libx_rocm.so", "hip/healthy.so")]);

@@ -72,6 +72,9 @@ fn embedded_images_are_support_but_intel_ones_are_not() {
     assert_eq!(errors(&library, &lenient(gpu("A100,H100"))), NONE);
     assert_eq!(errors(&embedded(cuda(&["sm_80 = a", "sm_90 = a"])), &gpu("A100,H100")), NONE);
     assert_eq!(errors(&library, &gpu("B200")), ["missing-target libcuda.so: a b"]);
+    let mut blits = binary("hsa.so", Runtime::Hip, &["gfx90a = copy", "amdgcn = old_copy"]);
+    blits.units[1].images[0].kind = crate::inventory::Kind::CodeObject;
+    assert_eq!(errors(&embedded(blits), &gpu("MI210")), NONE);
     let intel = embedded(binary("x.so", Runtime::LevelZero, &["spir64 = k"]));
     assert_eq!(report(&intel, &expect("spir64")).verdict(), Verdict::Fail);
 }
