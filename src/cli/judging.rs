@@ -97,10 +97,10 @@ pub(super) struct Judging {
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     #[arg(value_parser = values::RuleParser, hide_possible_values = true)]
     pub(super) allow: Vec<Rule>,
-    /// The policy file [default: fatscope.toml, or pyproject.toml's [tool.fatscope]]
+    /// The policy file [default: the nearest fatscope.toml, or pyproject.toml's [tool.fatscope]]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(super) policy: Option<PathBuf>,
-    /// Ignore a policy file in the working directory
+    /// Use no policy file
     #[arg(long, conflicts_with = "policy")]
     pub(super) no_policy: bool,
     /// Print only the errors and the verdict
@@ -163,7 +163,7 @@ fn init_command(check: &Check, policy: &Policy) -> String {
         |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|it| remote::without_secrets(it)));
     words.extend(policy.has_file().then(|| "--update".to_owned()));
     words.extend(texts(&check.paths));
-    for (flag, values) in [
+    let own = [
         ("--gpu", judging.gpu.clone()),
         ("--expect", check.expect.clone()),
         ("--build-dir", texts(check.build_dir.as_slice())),
@@ -173,7 +173,8 @@ fn init_command(check: &Check, policy: &Policy) -> String {
         ("--dependency", texts(&judging.dependency)),
         ("--exclude", check.reading.exclude.iter().map(|it| it.as_str().to_owned()).collect()),
         ("--policy", texts(judging.policy.as_slice())),
-    ] {
+    ];
+    for (flag, values) in own.into_iter().chain(check.reading.indexes.typed()) {
         words.extend(values.into_iter().flat_map(|value| [flag.to_owned(), value]));
     }
     words.extend(check.reading.with_libs.then(|| "--with-libs".to_owned()));

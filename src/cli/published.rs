@@ -32,9 +32,6 @@ pub(super) fn compare(
             Entry::Vacant(unknown) => unknown.insert(remote.client.project(&name.project)?),
         };
         let new = scanner.scan(&[&path], Depth::Bodies);
-        if !new.unrecognised.is_empty() {
-            return Err(format!("{} is not a wheel", name.file));
-        }
         let note = |message| Problem { path: new.inputs.clone(), message };
         if let Some(wheel) = project.predecessor(&name) {
             let old = remote.inventory(scanner, wheel.link()?, u64::MAX)?;

@@ -24,11 +24,22 @@ pub(super) struct Indexes {
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     index_url: Vec<String>,
     /// Take wheels for this platform, such as linux_aarch64 or win_amd64 [default: this machine's]
-    #[arg(long, value_name = "TAG", value_parser = Platform::parse)]
-    platform: Option<Platform>,
+    #[arg(long, value_name = "TAG", value_parser = |tag: &str| Platform::parse(tag).map(|it| (tag.to_owned(), it)))]
+    platform: Option<(String, Platform)>,
     /// Take wheels for this Python, such as 3.12 [default: the active one]
     #[arg(long, value_name = "VERSION", value_parser = Python::parse)]
     python_version: Option<Python>,
+}
+
+impl Indexes {
+    /// Each option with its values, as they may be shown.
+    pub(super) fn typed(&self) -> [(&'static str, Vec<String>); 3] {
+        [
+            ("--index-url", self.index_url.iter().map(|url| index::shown(url)).collect()),
+            ("--platform", self.platform.iter().map(|it| it.0.clone()).collect()),
+            ("--python-version", self.python_version.iter().map(Python::to_string).collect()),
+        ]
+    }
 }
 
 pub(super) fn as_remote(path: &Path) -> Option<&str> {
@@ -85,7 +96,7 @@ pub(super) struct Remote {
 impl Remote {
     pub(super) fn new(scanner: &Scanner) -> Result<Self, String> {
         let Indexes { index_url, platform, python_version } = scanner.indexes.clone();
-        let client = Client::new(&index_url, python_version, platform)?;
+        let client = Client::new(&index_url, python_version, platform.map(|it| it.1))?;
         Ok(Self { client, cache: Cache::open(), downloads: Vec::new() })
     }
 

@@ -49,7 +49,7 @@ pub(super) struct Reading {
     #[arg(long)]
     pub(super) timings: bool,
     #[command(flatten)]
-    indexes: Indexes,
+    pub(super) indexes: Indexes,
 }
 
 fn exclusion(glob: &str) -> Result<Pattern, String> {

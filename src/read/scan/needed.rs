@@ -89,13 +89,6 @@ pub(super) fn add(found: &mut Found, options: &ScanOptions, read: impl Fn(&[Path
             found.files.push(file);
         }
         found.inventory.problems.extend(more.inventory.problems);
-        let unrecognised = more.inventory.unrecognised.into_iter().map(|path| vec![path]);
-        let message = "it is loaded as a library, and is none";
-        let problem = |path| Problem { path, message: message.to_owned() };
-        found
-            .inventory
-            .problems
-            .extend(unrecognised.chain(more.inventory.empty_libraries).map(problem));
         found.inventory.notes.extend(more.inventory.notes);
         found.inventory.excluded.extend(more.inventory.excluded);
     }
