@@ -157,6 +157,12 @@ fn one_small_library_without_code_does_not_speak_for_its_distribution() {
     let text = project.run("doctor env --gpu A100").stdout;
     assert!(text.contains("x lacks all of libc.so") && !text.contains("will run"), "{text}");
     assert_eq!(states(&project, "--gpu T4"), "1; x fails no-code");
+
+    let torch = environment(&[
+        ("torch/liba.so", "cuda/ptx-compute_90.so"),
+        ("torch/libb.so", "cuda/kernel-hidden-from-sm_90.so"),
+    ]);
+    assert_eq!(states(&torch, "--gpu A100"), "1; torch fails no-code");
 }
 
 #[test]

@@ -76,7 +76,13 @@ fn without_advice(member: &Member, gpu: &Gpu) -> Verdict {
     let (of_driver, of_code): (Vec<_>, Vec<_>) =
         of_own.partition(|it| matches!(it.cause, Cause::Driver(_)));
     let mut failures = Vec::new();
-    if own.iter().all(|it| it.tally.support == Support::Missing) && of_driver.is_empty() {
+    let is_missing = |it: &&Judged| it.tally.support == Support::Missing;
+    // A framework can do nothing without its chief library, whatever its small ones serve.
+    let chief = own
+        .iter()
+        .max_by_key(|it| (it.tally.kernels, is_missing(it)))
+        .filter(|_| member.is_framework());
+    if (own.iter().all(is_missing) || chief.is_some_and(is_missing)) && of_driver.is_empty() {
         failures.extend(Failure::merged(of_code));
     } else {
         let aborting = all.iter().filter(|it| it.aborts).filter_map(|it| it.shortfall.as_ref());

@@ -249,7 +249,17 @@ impl<'a> Graph<'a> {
     fn supplied(&mut self, name: &str, process: &Process, from_anyone: bool) -> Option<usize> {
         let mut namesakes = self.listed.get(&stem(name))?.clone();
         let rank = |owner: usize| process.suppliers.iter().position(|&it| it == owner);
-        namesakes.retain(|&(owner, _)| from_anyone || rank(owner).is_some());
+        // Triton's CUPTI and torchvision's cudart are private copies, which nobody else loads.
+        let is_private = |owner: usize| {
+            let it = &self.installed[owner];
+            owner != process.distribution
+                && it.has_python
+                && it.python_name != "torch"
+                && !it.name.starts_with("nvidia-")
+                && toolkit::project_of(name).is_some_and(|it| it.starts_with("nvidia-"))
+        };
+        namesakes
+            .retain(|&(owner, _)| (from_anyone || rank(owner).is_some()) && !is_private(owner));
         namesakes.sort_by_key(|&(owner, _)| rank(owner).unwrap_or(usize::MAX));
         namesakes.into_iter().find_map(|(owner, path)| {
             self.file(path, Some(owner)).filter(|&file| {
