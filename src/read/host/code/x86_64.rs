@@ -68,15 +68,44 @@ pub(super) fn operands_naming(
     is_wanted: impl Fn(u64) -> bool,
 ) -> Vec<usize> {
     let code = &section.bytes[range.start..section.bytes.len().min(range.end + 4)];
-    let naming =
-        code.array_windows().zip(range.start + 1..).filter(|&(&[before, a, b, c, d], at)| {
-            let value = i32::from_le_bytes([a, b, c, d]);
+    let is_relative = |before: u8| (before & 0xfe == 0xe8) | (before & 0xc7 == 5);
+    let is_absolute = |before: u8| is_fixed & (0xb8..0xc8).contains(&before);
+    let mut marks = Vec::new();
+    for_each_place(
+        code,
+        |byte| is_relative(byte) | is_absolute(byte),
+        |place| {
+            let Some(&[before, a, b, c, d]) = code[place..].first_chunk() else { return };
+            let (value, at) = (i32::from_le_bytes([a, b, c, d]), range.start + place + 1);
             let next = section.address.wrapping_add(at as u64 + 4);
-            let is_relative = before & 0xfe == 0xe8 || before & 0xc7 == 5;
-            (is_relative && is_wanted(next.wrapping_add_signed(value.into())))
-                || (is_fixed && (0xb8..0xc8).contains(&before) && is_wanted(value as u32 as u64))
-        });
-    naming.map(|(_, at)| at).collect()
+            if (is_relative(before) && is_wanted(next.wrapping_add_signed(value.into())))
+                || (is_absolute(before) && is_wanted(value as u32 as u64))
+            {
+                marks.push(at);
+            }
+        },
+    );
+    marks
+}
+
+/// Visits the places of the bytes that pass a test, in order. About one in twenty does, so a branch
+/// on each would often be mispredicted; this tests 64 at a time.
+fn for_each_place(bytes: &[u8], passes: impl Fn(u8) -> bool, mut visit: impl FnMut(usize)) {
+    /// Moves the lowest bit of each of a word's bytes into its top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let (blocks, rest) = bytes.as_chunks::<64>();
+    for (number, block) in blocks.iter().enumerate() {
+        let flags = block.map(|byte| u8::from(passes(byte)));
+        let gather = |at: usize| {
+            (u64::from_le_bytes(flags.as_chunks().0[at]).wrapping_mul(GATHER) >> 56) as u8
+        };
+        let mut mask = u64::from_le_bytes(std::array::from_fn(gather));
+        while mask != 0 {
+            visit(number * 64 + mask.trailing_zeros() as usize);
+            mask &= mask - 1;
+        }
+    }
+    (bytes.len() - rest.len()..bytes.len()).filter(|&at| passes(bytes[at])).for_each(visit);
 }
 
 /// Whether the last instruction in some code that has `rdi` as its first operand sets it to 0.
@@ -88,4 +117,17 @@ pub(in crate::read::host) fn clears_rdi(section: &Section<'_>, code: Range<usize
         Mnemonic::Xor => it.op1_register() == it.op0_register(),
         _ => it.code() == Code::Mov_r32_imm32 && it.immediate32() == 0,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn places_are_those_that_a_plain_filter_finds() {
+        let bytes: Vec<_> = (0..1000_u32).map(|it| (it * it / 7) as u8).collect();
+        for modulus in [1, 3, 20] {
+            let (passes, mut places) = (|byte: u8| byte.is_multiple_of(modulus), Vec::new());
+            super::for_each_place(&bytes, passes, |at| places.push(at));
+            assert_eq!(places, Vec::from_iter((0..bytes.len()).filter(|&at| passes(bytes[at]))));
+        }
+    }
 }
