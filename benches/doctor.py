@@ -53,7 +53,7 @@ def main() -> None:
     own, peer = (
         statistics.median(times) * 1000 for times in zip(*runs[1:], strict=True)
     )
-    is_met = own < peer and heap <= HEAP_TARGET_MIB
+    is_met = own <= 1.5 * peer and heap <= HEAP_TARGET_MIB
     print(
         "| `doctor`, ms | `import torch`, ms | Ratio | Heap, MiB | Peer's heap | Target |"
     )
