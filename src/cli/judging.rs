@@ -148,8 +148,8 @@ fn scan_for(check: &Check, policy: &Policy, scanner: &mut Scanner) -> Inventory 
         scanner.options.only_for = policy.only_for();
     }
     let inventory = super::lone_argument::noted(scanner.scan(&check.paths, Depth::Bodies));
-    // Only the scan tells that a wheel's variant properties promise more GPUs. A pipe could not be read again.
-    if inventory.only_for.is_empty() || inventory.artifacts.iter().all(|it| it.variant.is_empty()) {
+    // Only the scan tells that a package declares more GPUs. A pipe could not be read again.
+    if inventory.only_for.is_empty() || !inventory.artifacts.iter().any(|it| it.declares()) {
         return inventory;
     }
     scanner.options.only_for.clear();

@@ -45,6 +45,11 @@ pub(crate) struct Artifact {
 }
 
 impl Artifact {
+    /// Whether its own metadata adds to what it is held to.
+    pub(crate) fn declares(&self) -> bool {
+        !self.dependency && (!self.variant.is_empty() || self.declared.is_some())
+    }
+
     /// The platform of a package that holds no host code.
     pub(crate) const ANY: &str = "any";
     /// The platform of a package that is still to be built.

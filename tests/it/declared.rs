@@ -63,6 +63,7 @@ fn a_deb_is_held_to_its_control_field() {
     let library = fixture("hip/healthy.so");
     let files = [("usr/lib/libx.so", &library[..])];
     deb("gfx90a gfx1100", &files).assert_finds("check x.deb", &[]);
+    deb("gfx90a gfx1100", &files).assert_finds("check x.deb --gpu gfx90a", &[]);
     deb("gfx90a gfx942", &files).assert_finds("check x.deb", &["error missing-target gfx942"]);
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::{Request, artifact_name};
-use crate::inventory::{Artifact, ArtifactId, Binary, Inventory, Problem};
+use crate::inventory::{ArtifactId, Binary, Inventory, Problem};
 use crate::judge::loader::has_code;
 use crate::judge::wording::folded;
 
@@ -56,7 +56,7 @@ pub(crate) fn classify(
                 && inventory.compiling.iter().any(|(path, _)| *path == binary.path)
         };
         let declaring =
-            binary.artifact.filter(|id| declares(&inventory.artifacts[id.0]) && !compiles());
+            binary.artifact.filter(|id| inventory.artifacts[id.0].declares() && !compiles());
         let has_arm_gpu = declaring.is_some() || request.gpus.iter().any(|gpu| gpu.is_arm_only());
         let traits = Traits {
             // Where a wheel has device code only in such libraries, they are the project's own.
@@ -80,10 +80,6 @@ pub(crate) fn classify(
         classes.push(place_of(traits));
     }
     (requests, classes)
-}
-
-fn declares(artifact: &Artifact) -> bool {
-    !artifact.dependency && (!artifact.variant.is_empty() || artifact.declared.is_some())
 }
 
 /// Says what each package with device code is held to by its own metadata, or why that is unknown.
