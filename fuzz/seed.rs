@@ -154,6 +154,94 @@ fn add_sidecars() {
     }
 }
 
+/// Each installer's records around libraries that need each other, in the versions that fit or not.
+fn add_environments() {
+    const SITE: &str = "lib/python3.12/site-packages";
+    let torch = [
+        ("torch/__init__.py", "import ctypes  # libtorch_global_deps.so"),
+        ("torch/version.py", "cuda: Optional[str] = '12.4'\nhip = None\nxpu = None"),
+        (
+            "torch-2.6.0.dist-info/METADATA",
+            "Name: torch\nRequires-Dist: nvidia-cusparse-cu12 (==12.1)",
+        ),
+        (
+            "torch-2.6.0.dist-info/RECORD",
+            "torch/__init__.py,,9\ntorch/version.py,,9\ntorch/lib/libc10.so,,\ntorch/lib/c10.dll,,\n\
+             torch/lib/libtorch_global_deps.so,,\ntorch/lib/libgone.so,,10",
+        ),
+        (
+            "nvidia_cusparse_cu12-12.1.dist-info/RECORD",
+            "nvidia/cusparse/lib/libcusparse.so.12,,\nnvidia/nvjitlink/lib/libnvJitLink.so.12,,",
+        ),
+    ];
+    let conda = r#"{"name":"x","version":"1","depends":["torch >=2 *"],"files":["x/a.abi3.so"]}"#;
+    let records: [&[(&str, &str)]; 5] = [
+        &[
+            ("x-1.dist-info/METADATA", "Requires-Dist: torch[a]==2.5; extra == 'b'"),
+            ("x-1.dist-info/RECORD", "x/__init__.py,,1\nx/a.abi3.so,,"),
+        ],
+        &[
+            ("x.egg-info/PKG-INFO", "Name: x\nVersion: 1"),
+            ("x.egg-info/top_level.txt", "x"),
+            ("x.egg-info/requires.txt", "torch\n[a]"),
+        ],
+        &[
+            ("x-1.dist-info/RECORD", "x.pth,,"),
+            ("x.pth", "x\nimport __editable__x; site.addsitedir('x')"),
+            ("__editable__x.py", "MAPPING = {'x': 'x'}"),
+        ],
+        &[("/conda-meta/x.json", conda)],
+        &[(
+            "/pyvenv.cfg",
+            "home = bin\ninclude-system-site-packages = true\nextends-environment = x",
+        )],
+    ];
+    let extensions =
+        ["extension.so", "extension.pyd", "module.so", "sparse-module.so", "plugin.so"];
+    for (records, extension) in records.into_iter().flat_map(|it| extensions.map(|file| (it, file)))
+    {
+        for age in ["old", "new"] {
+            let libraries = [
+                ("x/a.abi3.so", extension.to_owned()),
+                ("torch/lib/libc10.so", format!("{age}/libc10.so")),
+                ("torch/lib/c10.dll", format!("{age}/c10.dll")),
+                ("torch/lib/libtorch_global_deps.so", "libtorch_global_deps.so".to_owned()),
+                ("nvidia/cusparse/lib/libcusparse.so.12", "libcusparse.so.12".to_owned()),
+                ("nvidia/nvjitlink/lib/libnvJitLink.so.12", format!("{age}/libnvJitLink.so.12")),
+            ];
+            let texts = torch.iter().chain(records).map(|&(name, text)| (name, text.into()));
+            let libraries =
+                libraries.map(|(name, file)| (name, fixture(&format!("imports/{file}"))));
+            let place =
+                |name: &str| name.strip_prefix('/').map_or(format!("{SITE}/{name}"), Into::into);
+            let files: Vec<_> =
+                texts.chain(libraries).map(|(name, it)| (place(name), it)).collect();
+            add("environment", folder(&packers::borrow(&files)));
+        }
+    }
+}
+
+fn add_indexes() {
+    let wheel = "x-1.0+cu128-1-cp312-abi3-manylinux2014_x86_64.manylinux_2_17_x86_64-v1.whl";
+    let html = format!(
+        "<h1>Links for x</h1><a href='../{wheel}#sha256={}' data-requires-python='&gt;=3.9'>x</a>\
+         <a data-yanked href=//you:p@other.test:8/x-2rc1-py3-none-any.whl>",
+        "0".repeat(64)
+    );
+    let json = serde_json::json!({"files": [
+        {"filename": wheel, "url": "a?b", "hashes": {}, "size": 1, "yanked": "why"},
+        {"filename": "x-0.9-cp313-cp313t-win_amd64.whl", "url": "/", "requires-python": "<4"},
+    ]});
+    let netrc = "machine a login me password \"a b\" # c\ndefault login any".to_owned();
+    let lines =
+        ["x>=1,!=2.*", "x===1.0", "3.13t", "musllinux_1_2_aarch64", "http://a:b@[::1]:8/s?t"];
+    for line in lines.into_iter().chain([&*wheel.replace("1.0", "3")]) {
+        for rest in [&html, &json.to_string(), &netrc] {
+            add("index", format!("{line}\n{rest}"));
+        }
+    }
+}
+
 fn add_packages(member: &[u8]) {
     let long_name = format!("lib/{}.fatbin", "long".repeat(30));
     let files = [("lib/a.fatbin", member), (&long_name, member), ("b -> lib/a.fatbin", b"")];
@@ -266,5 +354,7 @@ fn main() {
     add_installers(&member);
     add_records(&member);
     add_sidecars();
+    add_environments();
+    add_indexes();
     add_texts();
 }

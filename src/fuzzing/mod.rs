@@ -1,6 +1,7 @@
 //! What the targets in `fuzz/` call. Compiled only with the `fuzzing` feature.
 
 mod binaries;
+mod environment;
 mod inflate;
 mod packages;
 mod reports;
@@ -10,13 +11,17 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 pub use binaries::{bundler, bundles, codecs, host, images, ir};
+pub use environment::environment;
 pub use inflate::inflate;
 pub use packages::{packages, scan};
 pub use reports::{inventory, names};
 pub use requests::{policy, target_lists};
 
+pub use crate::read::index::fuzzing::index;
 use crate::read::sizes::Weighing;
 use crate::{Depth, Inventory, Limits, ScanOptions};
+
+const NEXT_FILE: &[u8] = b"\n>>> ";
 
 /// Tighter than the defaults, so that a bomb costs the fuzzer little and any slow input is a fault.
 fn limits() -> Limits {
@@ -44,20 +49,24 @@ fn write_packaged(files: &[(&str, &[u8])]) -> PathBuf {
     write("input.tar", &archive.into_inner().unwrap())
 }
 
-/// One file; or a folder, where each file opens with a line of `>>> ` and its name. Unlike in an
-/// archive, its files can change length.
-fn write_input(name: &str, bytes: &[u8]) -> PathBuf {
-    const NEXT_FILE: &[u8] = b"\n>>> ";
-    if !bytes.starts_with(NEXT_FILE) {
-        return write_packaged(&[(name, bytes)]);
-    }
+/// The files of a folder, each of which opens with a line of `>>> ` and its name. Unlike in an
+/// archive, they can change length.
+fn files_in(bytes: &[u8]) -> Vec<(&str, &[u8])> {
     let starts: Vec<_> = memchr::memmem::find_iter(bytes, NEXT_FILE).chain([bytes.len()]).collect();
     let files = starts.windows(2).filter_map(|pair| {
         let file = &bytes[pair[0] + NEXT_FILE.len()..pair[1]];
         let end = memchr::memchr(b'\n', file)?;
         Some((str::from_utf8(&file[..end]).ok()?, &file[end + 1..]))
     });
-    write_packaged(&files.collect::<Vec<_>>())
+    files.collect()
+}
+
+/// One file, or a folder.
+fn write_input(name: &str, bytes: &[u8]) -> PathBuf {
+    match bytes.starts_with(NEXT_FILE) {
+        true => write_packaged(&files_in(bytes)),
+        false => write_packaged(&[(name, bytes)]),
+    }
 }
 
 fn options(depth: Depth) -> ScanOptions {

@@ -6,6 +6,7 @@ use super::{limits, use_one_thread, write};
 use crate::arch::Gpu;
 use crate::demangle::{self, Demangler};
 use crate::inventory::{Binary, CubBuild, Image, Inventory, Kernels, Kind, Problem, Unit};
+use crate::judge::doctor::{Diagnosis, diagnose};
 use crate::judge::policy::{self, Policy};
 use crate::read::machine::Machine;
 use crate::report::{Filter, Format, Judgement, Listing, Look, Views, diagnosis};
@@ -74,7 +75,10 @@ pub(super) fn judge_and_write(inventory: &Inventory) {
 }
 
 pub(super) fn write_diagnosis(inventory: &Inventory, machine: Machine) {
-    let diagnosis = &crate::judge::doctor::diagnose(inventory, machine);
+    write_page(&diagnose(inventory, machine), inventory);
+}
+
+pub(super) fn write_page(diagnosis: &Diagnosis, inventory: &Inventory) {
     let page = diagnosis::Page { diagnosis, inputs: &inventory.inputs, demangler: demangler() };
     for format in [Format::Table, Format::Json, Format::Markdown] {
         assert_inert(format, |out, look| page.write(format, out, look));

@@ -5,6 +5,8 @@
 //! The [`Cache`] keeps what a scan found in it, so that it need not be downloaded again.
 
 mod cache;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod http;
 mod netrc;
 mod page;

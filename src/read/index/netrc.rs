@@ -21,7 +21,7 @@ impl Netrc {
         Ok(Self::default())
     }
 
-    fn parse(mut text: &str) -> Self {
+    pub(super) fn parse(mut text: &str) -> Self {
         let mut entries: Vec<(Option<String>, Login)> = Vec::new();
         let blank = || Login { user: String::new(), password: String::new() };
         while let Some(keyword) = word(&mut text) {
