@@ -65,6 +65,11 @@ library gzip-ptx.so first-compute_75.gz kernel.cu.gz second-compute_80.gz
 nvcc13 compute_86 -optix-ir -DNAME=__raygen__clear kernel.cu -o out/rays.optixir
 library optix-ir.so out/rays.optixir
 
+# LTO-IR for a program to link as it runs: bare, and in a fat binary.
+nvcc13 lto_80 -ltoir -DNAME=first kernel.cu -o out/bare-80.ltoir
+nvcc13 lto_90a -ltoir -DNAME=first kernel.cu -o out/bare-90a.ltoir
+nvcc13 lto_80 -rdc=true -fatbin -DNAME=first kernel.cu -o out/only-lto.fatbin
+
 # PTX that calls what nothing defines, and a version 2 code object whose kernel is a local symbol.
 nvcc13 compute_80 -ptx undefined.cu -o out/undefined.ptx
 nvcc13 compute_80 -c -Xcompiler -fPIC undefined.cu -o undefined.o

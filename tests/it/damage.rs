@@ -88,7 +88,7 @@ fn is_well_formed(name: &str, cut: &[u8], whole: &[u8]) -> bool {
     } else if name.starts_with("hip/types/") && whole.starts_with(b"\n") {
         let last_line = kept.rsplit(|&byte| byte == b'\n').next().unwrap();
         between_lines && memmem::find(last_line, b"____END__").is_some()
-    } else if name.ends_with(".optixir") {
+    } else if name.ends_with(".optixir") || name.ends_with(".ltoir") {
         // Only its header can be read, and that states no size.
         cut.len() >= usize::from(whole[20])
     } else if name.ends_with(".offload") {

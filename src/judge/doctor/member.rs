@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Distribution;
 use crate::arch::{Vendor, Version};
-use crate::inventory::{Artifact, ArtifactId, ArtifactKind, Compiles, Inventory};
+use crate::inventory::{
+    Artifact, ArtifactId, ArtifactKind, Binary, Compiles, Format, Inventory, Kind,
+};
 use crate::judge::support::{Row, Table};
 use crate::judge::wording::file_name;
 use crate::read::environment::{Build, Environment, Installed, toolkit};
@@ -62,7 +64,7 @@ pub(super) fn all<'a>(table: &'a Table<'a>, environment: &'a Environment) -> Vec
         owner.map(Key::Installed).or(artifact.map(Key::Artifact))
     };
     let mut members = BTreeMap::<Key, Member>::new();
-    for row in table.rows.iter().filter(|row| !row.subject.is_device_library) {
+    for row in table.rows.iter().filter(|row| !awaits_link(row)) {
         if let Some(key) = key_of(&row.subject.path, row.subject.artifact()) {
             members.entry(key).or_default().rows.push(row);
         }
@@ -97,6 +99,14 @@ pub(super) fn all<'a>(table: &'a Table<'a>, environment: &'a Environment) -> Vec
         Key::Artifact(id) => Some(Member { artifact: Some(&inventory.artifacts[id.0]), ..member }),
     };
     members.into_iter().filter_map(complete).collect()
+}
+
+/// A fat binary of LTO-IR alone is for a program to link as it runs, as MathDx's are.
+fn awaits_link(row: &Row) -> bool {
+    let is_lto = |binary: &Binary| {
+        binary.format == Format::Bundle && binary.images().all(|it| it.kind == Kind::LtoIr)
+    };
+    row.subject.is_device_library || row.subject.binaries().all(is_lto)
 }
 
 /// The innermost package or argument that holds a file.

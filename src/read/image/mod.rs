@@ -8,7 +8,7 @@ mod elf;
 mod intel;
 pub(crate) mod linkage;
 pub(crate) mod listing;
-pub(crate) mod optix_ir;
+pub(crate) mod nvvm;
 pub(crate) mod ptx;
 pub(crate) mod resources;
 pub(crate) mod source;
@@ -66,10 +66,8 @@ pub(crate) fn kind_of(bytes: &[u8]) -> Option<Kind> {
         Some(Kind::Spirv)
     } else if bytes.starts_with(tile_ir::MAGIC) {
         Some(Kind::TileIr)
-    } else if optix_ir::opens(bytes) {
-        Some(Kind::OptixIr)
     } else {
-        ptx::is_ptx(bytes).then_some(Kind::Ptx)
+        nvvm::kind_of(bytes).or_else(|| ptx::is_ptx(bytes).then_some(Kind::Ptx))
     }
 }
 
@@ -88,7 +86,7 @@ pub(crate) fn read(
         Kind::Cubin => cubin::read(bytes, depth).map(Some),
         Kind::Ptx => ptx::read(bytes, depth, thorough).map(Some),
         Kind::TileIr => tile_ir::read(bytes).map(Some),
-        Kind::OptixIr => optix_ir::read(bytes).map(Some),
+        Kind::OptixIr | Kind::LtoIr => nvvm::read(bytes, kind).map(Some),
         Kind::CodeObject => code_object::read(bytes, label, depth).map(Some),
         Kind::Bitcode => bitcode::read(bytes, label),
         Kind::Spirv if bytes.starts_with(ELF_MAGIC) => intel::read_wrapped_ir(bytes, thorough),
@@ -96,7 +94,7 @@ pub(crate) fn read(
         Kind::Zebin => intel::read_zebin(bytes, label).map(Some),
         Kind::PatchTokens => intel::read_patch_tokens(bytes, label).map(Some),
         Kind::Cpu => intel::read_cpu(bytes).map(Some),
-        Kind::LtoIr | Kind::Unknown => Err(Unreadable::unknown("image format")),
+        Kind::Unknown => Err(Unreadable::unknown("image format")),
     }
 }
 

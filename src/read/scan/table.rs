@@ -9,7 +9,7 @@ use crate::read::bundle::{
     syclbin, tensorrt,
 };
 use crate::read::codec::Decoder;
-use crate::read::image::{self, optix_ir, ptx, spirv};
+use crate::read::image::{self, nvvm, ptx, spirv};
 
 pub(super) struct Container {
     /// What a problem calls it.
@@ -116,7 +116,7 @@ pub(super) static CONTAINERS: &[Container] = {
         row("PTX", never, read_ptx, OnlyInData)
             .in_data(ptx::strings::MARK, ptx::strings::start_in_data, Embedded, Fragment),
         row("OptiX-IR", never, read_optix_ir, OnlyInData)
-            .in_data(optix_ir::MAGIC, optix_ir_in_data, Embedded, LookAlike),
+            .in_data(nvvm::MAGIC, optix_ir_in_data, Embedded, LookAlike),
         row("gzip stream", never, gzip::read, OnlyInData)
             .in_data(gzip::OPENINGS[0], gzip::start_in_data, Embedded, Damage),
         row("gzip stream", never, gzip::read, OnlyInData)
@@ -196,11 +196,11 @@ fn read_ptx<'a>(bytes: &'a [u8], _: Decoder<'_>) -> Parsed<Contained<'a>> {
 }
 
 fn optix_ir_in_data(data: &[u8], at: usize) -> Option<usize> {
-    optix_ir::opens(&data[at..]).then_some(at)
+    (nvvm::kind_of(&data[at..]) == Some(Kind::OptixIr)).then_some(at)
 }
 
 fn read_optix_ir<'a>(bytes: &'a [u8], _: Decoder<'_>) -> Parsed<Contained<'a>> {
-    optix_ir::header(bytes).map(bare)
+    nvvm::header(bytes).map(bare)
 }
 
 fn bare(image: &[u8]) -> Contained<'_> {

@@ -52,6 +52,24 @@ fn optix_ir_serves_its_architecture_and_later_ones() {
 }
 
 #[test]
+fn lto_ir_in_a_file_of_its_own_is_a_device_library_whatever_its_name() {
+    let project = Project::new();
+    let fixture = |name: &str| fs::read(testdata(name)).unwrap();
+    project.write("lib/device.ltoir.fatbin", fixture("loaded/bare-80.ltoir"));
+    project.write("lib/device_sm_90.ltoir", fixture("loaded/bare-90a.ltoir"));
+    let (status, listing) = project.json("list lib");
+    let target = |at: usize| &listing["binaries"][at]["units"][0]["images"][0]["target"];
+    assert_eq!((status, target(0), target(1)), (0, &"lto_80".into(), &"lto_90a".into()));
+    assert_eq!(project.run("check lib --expect sm_80,sm_90a").status, 0);
+    assert_eq!(project.run("check lib --expect sm_80,sm_120").status, 1);
+
+    project.write("lib/more.fatbin", fixture("loaded/only-lto.fatbin"));
+    project.write("lib/kernels.so", fixture("cuda/healthy.so"));
+    let (status, report) = project.json("doctor lib --gpu H100");
+    assert_eq!((status, &report["distributions"][0]["state"]), (0, &"native".into()), "{report:#}");
+}
+
+#[test]
 fn a_tensorrt_engine_is_not_judged() {
     let engine = [&b"ftrt"[..], &[0; 20], &[10, 3, 0, 30], &[0; 36]].concat();
     let exported = [&2_u32.to_le_bytes()[..], b"{}", &engine].concat();

@@ -212,7 +212,7 @@ pub(super) fn with_kernels<'a>(
 ) -> TiVec<ModuleId, Module<'a>> {
     collect(members, |module| {
         module.kernels = module.find_kernels();
-        !module.kernels.is_empty() || module.hides_kernels()
+        !module.kernels.is_empty() || (module.hides_kernels() && !pools::is_bare_lto(module.binary))
     })
 }
 

@@ -9,7 +9,7 @@ use std::path::is_separator;
 use foldhash::HashMap;
 
 use crate::arch::Gpu;
-use crate::inventory::{ArtifactId, ArtifactKind, Binary, Format, Inventory, Runtime};
+use crate::inventory::{ArtifactId, ArtifactKind, Binary, Format, Inventory, Kind, Runtime};
 
 /// Whether a file is by its nature for one GPU, so that others must serve the rest.
 pub(super) fn is_loose(binary: &Binary) -> bool {
@@ -23,6 +23,11 @@ pub(super) fn is_loose(binary: &Binary) -> bool {
         }
         (Format::Bundle | Format::Program | Format::Library | Format::Object, _) => false,
     }
+}
+
+/// Whatever such a file holds, only a linker takes it, so it is a device library.
+pub(super) fn is_bare_lto(binary: &Binary) -> bool {
+    binary.format == Format::Image && binary.images().all(|image| image.kind == Kind::LtoIr)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,7 +61,7 @@ impl<'a> Pools<'a> {
             artifact: binary.artifact.filter(is_package),
             package,
             folder: before_architecture(parent(file), binary),
-            has_kernels: binary.images().any(|image| !image.kernels.is_none()),
+            has_kernels: binary.images().any(|it| !it.kernels.is_none()) && !is_bare_lto(binary),
         };
         let above = Pool { folder: parent(own.folder), ..own };
         let names = || binary.names().iter().map(|name| (above, name.as_str()));
