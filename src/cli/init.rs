@@ -79,9 +79,7 @@ pub(super) fn init(init: &Init) -> Outcome {
                 .to_owned(),
         );
     }
-    let mut scanner = Scanner::new(&init.reading);
-    scanner.options.exclude.extend(policy.exclude());
-    scanner.options.dependencies = policy.dependencies();
+    let mut scanner = Scanner::under(&policy, &init.reading);
     let inventory = scanner.scan(&init.paths, Depth::Bodies);
     mention(&inventory.problems, &inventory.notes);
     if !inventory.problems.is_empty() {

@@ -129,9 +129,7 @@ pub(super) fn check(check: &Check) -> Outcome {
         cmake_cache: check.cmake_cache.clone(),
         ..flags(&check.judging)?
     })?;
-    let mut scanner = Scanner::new(&check.reading);
-    scanner.options.exclude.extend(policy.exclude());
-    scanner.options.dependencies = policy.dependencies();
+    let mut scanner = Scanner::under(&policy, &check.reading);
     let inventory = scan_for(check, &policy, &mut scanner);
     let mut report = policy.check(&inventory);
     if report.has_gaps_to_accept() && policy.promises() && check.judging.kernel.is_empty() {
@@ -147,7 +145,8 @@ fn scan_for(check: &Check, policy: &Policy, scanner: &mut Scanner) -> Inventory 
     if !shows_every_image && check.paths.iter().all(|path| path.is_file() || path.is_dir()) {
         scanner.options.only_for = policy.only_for();
     }
-    let inventory = super::lone_argument::noted(scanner.scan(&check.paths, Depth::Bodies));
+    scanner.options.notes_lone_argument = check.paths.len() == 1;
+    let inventory = scanner.scan(&check.paths, Depth::Bodies);
     // Only the scan tells that a package declares more GPUs. A pipe could not be read again.
     if inventory.only_for.is_empty() || !inventory.artifacts.iter().any(|it| it.declares()) {
         return inventory;
@@ -191,9 +190,7 @@ pub(super) fn diff(diff: &Diff) -> Outcome {
     let sides = [std::slice::from_ref(&diff.old), &diff.new].concat();
     prepare(&diff.output, &diff.judging.inputs(&sides))?;
     let policy = policy_file::load(&flags(&diff.judging)?)?;
-    let mut scanner = Scanner::new(&diff.reading);
-    scanner.options.exclude.extend(policy.exclude());
-    scanner.options.dependencies = policy.dependencies();
+    let mut scanner = Scanner::under(&policy, &diff.reading);
     scanner.options.resources = diff.resources;
     if diff.published {
         let published::Comparison { report, old, new } =

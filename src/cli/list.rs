@@ -99,7 +99,8 @@ pub(super) fn run(list: &List) -> Outcome {
     if list.formats().any(|format| views.needs_weights(format)) {
         scanner.options.weighing = Some(Weighing { without: views.without.clone() });
     }
-    let inventory = super::lone_argument::noted(scanner.scan(&list.paths, depth));
+    scanner.options.notes_lone_argument = list.paths.len() == 1;
+    let inventory = scanner.scan(&list.paths, depth);
     let listing = Listing::new(inventory, views, &filter, scanner.demangler(), list.output.all);
     let inventory = listing.inventory();
     let written =

@@ -8,7 +8,6 @@ mod find;
 mod init;
 mod judging;
 mod list;
-mod lone_argument;
 mod machine;
 mod manual;
 mod neighbours;

@@ -17,6 +17,7 @@ use super::values::{self, LimitSetting};
 use crate::console;
 use crate::demangle::Demangler;
 use crate::inventory::{Depth, Inventory};
+use crate::judge::policy::Policy;
 use crate::pattern::Pattern;
 use crate::read::package::{Arguments, Root};
 use crate::read::scan::{Progress, ScanOptions, scan_arguments};
@@ -93,6 +94,14 @@ impl Scanner {
         let (started, shows_timings) = (Instant::now(), reading.timings);
         let indexes = reading.indexes.clone();
         Self { options, indexes, shows_timings, started, phases: Vec::new(), scans: Vec::new() }
+    }
+
+    /// With the exclusions and dependencies that a policy adds.
+    pub(super) fn under(policy: &Policy, reading: &Reading) -> Self {
+        let mut scanner = Self::new(reading);
+        scanner.options.exclude.extend(policy.exclude());
+        scanner.options.dependencies = policy.dependencies();
+        scanner
     }
 
     pub(super) fn scan(&mut self, inputs: &[impl AsRef<Path>], depth: Depth) -> Inventory {

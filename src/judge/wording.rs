@@ -58,6 +58,11 @@ pub(crate) fn file_name(path: &[String]) -> &str {
     last.rsplit(std::path::is_separator).next().unwrap_or_default()
 }
 
+/// The last step of a path that any system may have written.
+pub(crate) fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
 /// `a, b, c`, folded with a count if it is long.
 pub(crate) fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     folded(items, 16)

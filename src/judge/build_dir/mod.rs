@@ -13,6 +13,7 @@ use crate::inventory::{Build, Cache, Problem, SourceFile, Toolchain};
 use crate::judge::check::{Level, Rule};
 use crate::judge::loader::{Module, Subject, expected};
 use crate::judge::rules::{Remark, Violation};
+use crate::judge::wording::base_name;
 use crate::pattern::Pattern;
 use requests::Rewrite;
 
@@ -106,7 +107,7 @@ impl BuildDir {
         let mut toolchains: BTreeMap<Toolchain, Vec<&SourceFile>> = BTreeMap::new();
         for source in sources {
             toolchains.entry(source.toolchain).or_default().push(source);
-            let namesakes = self.sources.entry(file_name(&source.name).to_owned()).or_default();
+            let namesakes = self.sources.entry(base_name(&source.name).to_owned()).or_default();
             namesakes.push((source.name.clone(), source.cmake_target.clone()));
         }
         let mut lists = Vec::new();
@@ -132,7 +133,7 @@ impl BuildDir {
     /// Whether a unit names the source or, naming none of this build, has what it was built for.
     fn may_be_from(&self, module: &Module, cause: &Cause) -> bool {
         match module.unit.source.as_deref().filter(|name| self.sources.contains_key(*name)) {
-            Some(name) => name == file_name(&cause.source),
+            Some(name) => name == base_name(&cause.source),
             None => cause
                 .built
                 .iter()
@@ -168,7 +169,7 @@ impl BuildDir {
             let is_cause =
                 |&at: &usize| self.causes[at].explains(violation) && is_behind(&self.causes[at]);
             let mut found: Vec<_> = (0..self.causes.len()).filter(is_cause).collect();
-            let is_named = |at: &usize| names.contains(&Some(file_name(&self.causes[*at].source)));
+            let is_named = |at: &usize| names.contains(&Some(base_name(&self.causes[*at].source)));
             if found.iter().any(is_named) {
                 found.retain(is_named);
             }
@@ -209,10 +210,6 @@ fn concerned<'a>(subject: &'a Subject<'a>, violation: &Violation) -> Vec<&'a Mod
         true => subject.modules.iter().collect(),
         false => own.into_iter().map(|id| &subject.modules[id]).collect(),
     }
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 /// Whether a finding about `target` can come from not building `lacking`.

@@ -12,6 +12,9 @@ pub(super) enum Fault {
     Damaged(String),
     #[error("{0} is not supported; unpack it first, or skip it with --exclude")]
     Unsupported(String),
+    /// Of an argument.
+    #[error("neither a binary nor a package; leave it out, or skip it with --exclude")]
+    NotUnderstood,
     /// Past one of the `Limits`.
     #[error("{0}")]
     Refused(String),

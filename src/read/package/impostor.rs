@@ -5,8 +5,6 @@ use super::identify::{self, TAR_BLOCK, head_of};
 use crate::bytes::{Fields, leading_zeros};
 use crate::read::paths::file_name;
 
-pub(crate) const NOT_UNDERSTOOD: &str =
-    "neither a binary nor a package; leave it out, or skip it with --exclude";
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 /// Real binaries that hold no device code for us: Mach-O, WebAssembly, XCOFF, the objects of MSVC's
 /// link-time code generation, and Ptex textures, which end in `.ptx`.
@@ -69,7 +67,7 @@ pub(super) fn in_argument(name: &str, bytes: &[u8]) -> Option<Fault> {
     } else if identify::named_like_code(name) {
         Some(wrong_start(name))
     } else {
-        says(NOT_UNDERSTOOD)
+        Some(Fault::NotUnderstood)
     }
 }
 

@@ -40,7 +40,6 @@ mod zip_member;
 pub(crate) use ar::check_archive;
 pub(crate) use codec::Codec;
 pub(crate) use exclusions::Exclusions;
-pub(crate) use impostor::NOT_UNDERSTOOD;
 pub(crate) use label::{CondaIndex, platform_of_wheel};
 pub(crate) use listing::Arguments;
 pub(crate) use node::Settings;

@@ -221,6 +221,9 @@ impl<'a> Node<'a> {
     pub(super) fn report(&self, outcome: Result<()>) {
         match outcome {
             Ok(()) => {}
+            Err(fault @ Fault::NotUnderstood) => {
+                self.walk.visitor.not_understood(self.place.clone(), fault.to_string());
+            }
             // A limit also stops other files from being read, so nothing may excuse it.
             Err(Fault::Refused(refusal)) => {
                 if self.account.refusals.fetch_add(1, Relaxed) < REFUSALS_PER_FILE {

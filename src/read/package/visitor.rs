@@ -57,6 +57,10 @@ pub(crate) trait Visitor: Sync {
     fn alias(&self, _place: Place, _target: Vec<String>) {}
     /// A file or folder left out by a pattern, or a damaged package that is someone's test data.
     fn excluded(&self, _place: Place) {}
+    /// An argument that is neither a binary nor a package, and shows no sign of being a damaged one.
+    fn not_understood(&self, place: Place, message: String) {
+        self.problem(place, message);
+    }
     /// Something that could not be read, which makes the scan incomplete.
     fn problem(&self, place: Place, message: String);
 }

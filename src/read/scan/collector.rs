@@ -68,6 +68,7 @@ enum Event {
     Record(Record),
     Size(u64),
     Excluded,
+    Note(&'static str),
     Problems(Vec<String>),
 }
 
@@ -125,6 +126,9 @@ impl Collector<'_> {
                 Event::Record(record) => found.records.push(record),
                 Event::Size(bytes) => drop(found.sizes.insert(path, bytes)),
                 Event::Excluded => found.inventory.excluded.push(path),
+                Event::Note(message) => {
+                    found.inventory.notes.push(Problem { path, message: message.to_owned() });
+                }
                 Event::Problems(messages) => {
                     let problems =
                         messages.into_iter().map(|message| Problem { path: path.clone(), message });
@@ -194,6 +198,14 @@ impl Visitor for Collector<'_> {
 
     fn excluded(&self, place: Place) {
         self.record(place, Event::Excluded);
+    }
+
+    fn not_understood(&self, place: Place, message: String) {
+        if self.options.notes_lone_argument && place.argument == 0 {
+            self.record(place, Event::Note("neither a binary nor a package, so it was not read"));
+        } else {
+            self.problem(place, message);
+        }
     }
 
     fn problem(&self, place: Place, message: String) {

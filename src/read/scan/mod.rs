@@ -89,12 +89,14 @@ pub(crate) fn scan_arguments<'a>(
 fn walk(arguments: Arguments<'_>, options: &ScanOptions) -> Inventory {
     let (all, inputs) = (arguments.names(), arguments.inputs.len());
     let (quota, exclude) = (Quota::new(&options.limits), Exclusions::new(&options.exclude, &all));
-    let read = |arguments: Arguments<'_>| collector::collect(arguments, options, &exclude, &quota);
-    let mut found = read(arguments);
+    let mut found = collector::collect(arguments, options, &exclude, &quota);
     let names: Vec<_> = all.iter().map(|path| paths::to_text(path)).collect();
     artifacts::assign(&mut found, &names, inputs);
     if options.with_libs {
-        needed::add(&mut found, options, |paths| read(Arguments::of(paths)));
+        let options = &ScanOptions { notes_lone_argument: false, ..options.clone() };
+        needed::add(&mut found, options, |paths| {
+            collector::collect(Arguments::of(paths), options, &exclude, &quota)
+        });
     }
     libraries::link(&mut found);
     preemption::resolve(&mut found);

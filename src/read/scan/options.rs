@@ -27,6 +27,9 @@ pub struct ScanOptions {
     pub dependencies: Vec<std::path::PathBuf>,
     /// The caller reports the libraries that `with_libs` does not find, so they are no problem.
     pub(crate) quiet_about_missing_libs: bool,
+    /// The only input is no problem if it is neither a binary nor a package. Nothing else could pass
+    /// in its place, so "no device code" is the whole answer.
+    pub(crate) notes_lone_argument: bool,
     pub(crate) exclude: Vec<Pattern>,
     pub(crate) root: Root,
     /// The GPU architectures that will be asked about; empty for all. Images that none of them

@@ -1,10 +1,11 @@
 //! Words a diagnosis's failures, once for all the distributions that share a cause, and its gaps.
 
-use super::{few, file_name, imports, remedy};
+use super::{few, imports, remedy};
 use crate::arch::Gpu;
 use crate::demangle::Demangler;
 use crate::inventory::Processor;
 use crate::judge::doctor::{Cause, Diagnosis, Distribution, Failure};
+use crate::judge::wording::base_name;
 use crate::numbers::{counted, grouped};
 use crate::report::text::joined;
 use crate::report::{Look, names};
@@ -188,7 +189,7 @@ pub(super) fn gap(gap: &Failure) -> String {
 }
 
 fn binary_name(path: &[String]) -> &str {
-    path.last().map_or("", |last| file_name(last))
+    path.last().map_or("", |last| base_name(last))
 }
 
 /// `sm_80, sm_90, such as A100, H100`.

@@ -1,8 +1,8 @@
 //! Words a fault of the dynamic loader.
 
-use super::file_name;
 use crate::demangle::Demangler;
 use crate::judge::doctor::{Reason, Unloadable};
+use crate::judge::wording::base_name;
 use crate::read::environment::{Missing, toolkit};
 use crate::report::{Look, names};
 
@@ -23,7 +23,7 @@ fn supplier(it: &Unloadable) -> String {
 
 /// `subject` is the distribution that the sentence has just named, if it named only one.
 pub(super) fn headline(it: &Unloadable, subject: Option<&str>) -> String {
-    let library = file_name(&it.fault.library);
+    let library = base_name(&it.fault.library);
     let at_fault = if subject == Some(&it.at_fault) { "it" } else { &it.at_fault };
     match it.reason {
         Reason::OtherTorch => format!(
@@ -51,8 +51,8 @@ pub(super) fn headline(it: &Unloadable, subject: Option<&str>) -> String {
 /// What the loader would say, which is what the user has seen or will search for.
 pub(super) fn detail(it: &Unloadable, demangler: Demangler, look: Look) -> String {
     let is_installed = it.fault.supplier.is_some();
-    let library = if is_installed { file_name(&it.fault.library) } else { &it.fault.library };
-    let file = file_name(&it.fault.file);
+    let library = if is_installed { base_name(&it.fault.library) } else { &it.fault.library };
+    let file = base_name(&it.fault.file);
     match &it.fault.missing {
         Missing::File => String::new(),
         Missing::Library => format!("{file} needs {library}"),

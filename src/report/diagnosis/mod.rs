@@ -250,7 +250,3 @@ fn few(items: impl Iterator<Item = String>, most: usize, look: Look) -> String {
         (shown, rest) => format!("{} and {} more", shown.join(", "), grouped(rest.len())),
     }
 }
-
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
