@@ -19,7 +19,10 @@ fn read_as(bytes: &[u8], kind: Kind) {
 
 /// Cubins, PTX, Tile IR, OptiX-IR, AMD code objects and Intel's ELF containers.
 pub fn images(bytes: &[u8]) {
-    let _ = cubin::read_start(bytes, cubin::Seek { toolkit: true, source: true });
+    let _ = cubin::read_start(
+        bytes,
+        cubin::Seek { toolkit: true, source: true, device_functions: false },
+    );
     let _ = (Source::in_symbols(cubin::string_tables(bytes)), Source::in_ptx(bytes));
     assert!(ptx::strings::extent(bytes).unwrap_or(0) <= bytes.len());
     if let Some(kind) = image::kind_of(bytes) {

@@ -80,6 +80,13 @@ fn repeat(out: &mut [u8], at: usize, distance: usize, length: usize) -> usize {
         out.copy_within(from..from + 2 * STRIDE, at);
         return length;
     }
+    // Machine code repeats at the distance of a few instructions, and a call costs more than these.
+    if distance >= STRIDE && length <= 16 * STRIDE && at + length + STRIDE <= out.len() {
+        for copied in (0..length).step_by(STRIDE) {
+            out.copy_within(from + copied..from + copied + STRIDE, at + copied);
+        }
+        return length;
+    }
     let length = length.min(out.len() - at);
     let mut copied = 0;
     while copied < length {

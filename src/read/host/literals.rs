@@ -8,6 +8,7 @@ use object::ObjectSymbol;
 use super::Host;
 use crate::read::image::NameAllowance;
 use crate::read::storage::lock;
+use crate::search::places;
 
 /// Looks names up within one allowance, since any number of calls can point at one long string.
 pub(super) struct Names<'h, 'a> {
@@ -28,7 +29,7 @@ impl<'h, 'a> Names<'h, 'a> {
     pub(super) fn at(&self, address: u64) -> Option<&'a [u8]> {
         let is_readable = self.host.is_data(address) && !self.is_exhausted();
         let text = self.host.at(address).ok().filter(|_| is_readable)?;
-        let length = text.iter().take_while(|&&byte| is_name_byte(byte)).count();
+        let length = name_length(text);
         let name = lock(&self.allowance).spend(text.get(..length).filter(|_| length > 0)?).ok()?;
         (text.get(length) == Some(&0)).then_some(name)
     }
@@ -48,7 +49,7 @@ pub(crate) fn sycl_kernel_names(data: &[u8]) -> impl Iterator<Item = &[u8]> {
         if start < end {
             return None;
         }
-        end = start + data[start..].iter().take_while(|&&byte| is_name_byte(byte)).count();
+        end = start + name_length(&data[start..]);
         (end > start + 4 && data.get(end) == Some(&0)).then(|| &data[start..end])
     })
 }
@@ -75,8 +76,11 @@ fn is_whole_identifier(mangled: &[u8]) -> bool {
     length.is_some_and(|length| length <= rest.len())
 }
 
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"_$.".contains(&byte)
+fn name_length(text: &[u8]) -> usize {
+    let ends_name = |&[byte]: &[u8; 1]| {
+        !(byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'$') | (byte == b'.'))
+    };
+    places(text, ends_name).next().unwrap_or(text.len())
 }
 
 #[cfg(test)]

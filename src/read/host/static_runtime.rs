@@ -4,12 +4,13 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
-
 use super::Host;
 use super::code::Place;
 use crate::bytes::Fields;
+use crate::search::Literals;
 
+/// Of the name of every such function.
+const PREFIX: &[u8] = b"cuda";
 /// More strings than this are not the runtime's own.
 const MOST_STRINGS: usize = 64;
 /// The runtime's take well under 1,000 bytes.
@@ -19,13 +20,15 @@ const LONGEST_FUNCTION: u64 = 4096;
 pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
     // Without this, a function cannot be told from the next.
     host.frame_index?;
+    // A search looks at the first bytes, and thousands of strings start as these do.
+    let endings: Vec<_> = names.iter().map(|name| format!("{}\0", &name[PREFIX.len()..])).collect();
+    let endings = Literals::new(&Vec::from_iter(endings.iter().map(String::as_bytes)));
     let mut strings = Vec::new();
     for section in host.sections.iter().filter(|section| section.holds_literals()) {
-        for name in names {
-            let literal = format!("{name}\0");
-            let found = memmem::find_iter(section.bytes, &literal).take(MOST_STRINGS);
-            strings.extend(found.map(|at| section.address.wrapping_add(at as u64)));
-        }
+        let before = endings.find_iter(section.bytes).map(|it| &section.bytes[..it.start()]);
+        let starts = before.filter_map(|before| before.strip_suffix(PREFIX)).map(<[u8]>::len);
+        let starts = starts.take(MOST_STRINGS * names.len());
+        strings.extend(starts.map(|at| section.address.wrapping_add(at as u64)));
     }
     strings.sort_unstable();
     let references = host.references_to(&strings).into_iter();

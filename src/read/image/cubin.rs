@@ -38,6 +38,8 @@ static PARAMETER_SECTIONS: LazyLock<Finder<'static>> =
 pub(crate) struct Seek {
     pub(crate) toolkit: bool,
     pub(crate) source: bool,
+    /// Whether an image without kernels has functions for others to link.
+    pub(crate) device_functions: bool,
 }
 
 /// What the ELF header alone says. It never shows an `f` suffix, nor an `a` from CUDA 13.
@@ -120,7 +122,7 @@ pub(crate) fn read_start(start: &[u8], seek: Seek) -> Parsed<Step<Contents<'_>>>
     if super::kind_of(start) != Some(Kind::Cubin) {
         return Ok(Step::NeedAll);
     } else if start.u64_at(40) == Ok(HEADER_BYTES as u64) {
-        return read_leading_tables(start);
+        return read_leading_tables(start, seek);
     } else if !start.get(HEADER_BYTES..).is_some_and(|rest| rest.starts_with(STRING_TABLE_OPENING))
     {
         return Ok(Step::NeedAll);
@@ -145,7 +147,7 @@ pub(crate) fn read_start(start: &[u8], seek: Seek) -> Parsed<Step<Contents<'_>>>
     let names = &rest[..=length];
     let name = |at| names.c_string((at + PARAMETER_SECTION.len()) as u64).map(Kernel::named);
     let kernels: Vec<_> = PARAMETER_SECTIONS.find_iter(names).map(name).collect::<Parsed<_>>()?;
-    Ok(finish(image, kernels))
+    Ok(finish(image, kernels, seek))
 }
 
 /// The string tables of a whole cubin, or as much of them as its start holds.
@@ -160,7 +162,7 @@ pub(crate) fn string_tables(bytes: &[u8]) -> &[u8] {
 }
 
 /// Some of NVIDIA's own cubins have their section table first, and their symbols next.
-fn read_leading_tables(start: &[u8]) -> Parsed<Step<Contents<'_>>> {
+fn read_leading_tables(start: &[u8], seek: Seek) -> Parsed<Step<Contents<'_>>> {
     let table = match leading_symbols(start)? {
         Ok(table) => table,
         Err(needed) => return Ok(Step::Need(needed)),
@@ -170,12 +172,13 @@ fn read_leading_tables(start: &[u8]) -> Parsed<Step<Contents<'_>>> {
     let kernels =
         table.iter().filter(|symbol| is_kernel(symbol)).map(name).collect::<Parsed<_>>()?;
     let image = describe(start)?;
-    Ok(finish(Image { toolkit: image.toolkit.or_else(|| toolkit(start)), ..image }, kernels))
+    Ok(finish(Image { toolkit: image.toolkit.or_else(|| toolkit(start)), ..image }, kernels, seek))
 }
 
-/// An image without kernels is read in full, to tell a link stub from a device library.
-fn finish<'a>(image: Image, kernels: Vec<Kernel<'a>>) -> Step<Contents<'a>> {
-    if kernels.iter().all(|kernel| is_placeholder(kernel.name)) {
+/// Only all of an image without kernels tells a link stub from a device library.
+fn finish<'a>(image: Image, kernels: Vec<Kernel<'a>>, seek: Seek) -> Step<Contents<'a>> {
+    let has_none = kernels.iter().all(|kernel| is_placeholder(kernel.name));
+    if has_none && (seek.device_functions || !kernels.is_empty()) {
         Step::NeedAll
     } else {
         Step::Done(Contents { image, kernels: Some(kernels) })

@@ -18,12 +18,13 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::{Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 
 use flate2::{FlushDecompress, Status};
 use libdeflater::Decompressor;
 
 use crate::read::storage::{Budget, Bytes, Patchwork, Recycled, Spool, lock};
+use crate::search::places;
 
 const WINDOW: usize = 32 << 10;
 const LARGEST_WHOLE: usize = 16 << 20;
@@ -205,7 +206,9 @@ impl Job<'_> {
     fn cut(&self, piece: usize) -> Option<usize> {
         *self.cuts[piece].get_or_init(|| {
             let from = self.even_start_of(piece);
-            let search = from..from + (self.even_start_of(1) / 2).min(FURTHEST_SEARCH);
+            let length = (self.even_start_of(1) / 2).min(FURTHEST_SEARCH);
+            let search =
+                places(&self.stored[from..from + length], may_start_block).map(|at| from + at);
             let likely = search.filter_map(|at| Some(at + block_start(&self.stored[at..])?));
             let mut scratch = [0; WINDOW / 4];
             likely.filter(|&at| at < self.even_start_of(piece + 1)).take(MOST_TRIALS).find(|&at| {
@@ -254,6 +257,12 @@ fn correct(exact: &mut Inflater, input: &[u8], guess: &mut [u8]) -> Option<(usiz
     Some((corrected, false))
 }
 
+/// The tests of [`block_start`] that need only a header's first bytes.
+fn may_start_block(&[first, second, _, fourth]: &[u8; 4]) -> bool {
+    let is_dynamic = (first & 7 == 0b100) & (first < 30 << 3) & (second & 31 < 30);
+    is_dynamic | ((first == 0) & (second == !fourth))
+}
+
 /// How far on a block may start: here, if these bytes look like the header of a dynamic block that
 /// is not the last, or else after the stored block that they may start. That one's own header can
 /// share a byte with the block before it.
@@ -264,11 +273,16 @@ fn block_start(bytes: &[u8]) -> Option<usize> {
         return Some(STORED_HEADER + field(8, 16) as usize);
     }
     // The lengths of the code that spells the other codes must make a complete tree.
-    let lengths = (0..field(13, 4) + 4).map(|index| field(17 + 3 * index, 3));
-    let tree = lengths.filter(|&length| length > 0).map(|length| 128 >> length);
-    let is_dynamic = field(0, 3) == 0b100 && field(3, 5) < 30 && field(8, 5) < 30;
-    (is_dynamic && tree.sum::<u32>() == 128).then_some(0)
+    let lengths = (bits >> 17) as u64 & ((1 << (3 * (field(13, 4) + 4))) - 1);
+    let tree = (0..5).map(|four| SHARES_OF_TREE[(lengths >> (12 * four)) as usize & 0xfff]);
+    (field(0, 8) != 0 && tree.sum::<u16>() == 128).then_some(0)
 }
+
+/// For four lengths of three bits each, how many 128ths of a tree their codes take.
+static SHARES_OF_TREE: LazyLock<[u16; 1 << 12]> = LazyLock::new(|| {
+    let share = |length: usize| if length == 0 { 0 } else { 128_u16 >> length };
+    std::array::from_fn(|lengths| (0..4).map(|at| share(lengths >> (3 * at) & 7)).sum())
+});
 
 struct Inflater {
     state: Recycled,

@@ -136,6 +136,13 @@ fn leads_upward(folder: &Path, target: &Path) -> bool {
     }
 }
 
+/// Whether a pattern excludes it, in which case the visitor is told.
+fn leaves_out(walk: &Walk<'_>, candidate: &Candidate) -> bool {
+    let exclude = walk.settings.exclude;
+    let place = (!exclude.is_empty()).then(|| candidate.place());
+    place.filter(|it| exclude.matches(&it.path)).map(|it| walk.visitor.excluded(it)).is_some()
+}
+
 impl Candidate {
     fn place(&self) -> Place {
         Place { argument: self.argument, path: vec![to_text(&self.name)], ordinals: Vec::new() }
@@ -205,15 +212,12 @@ impl<'b> Lister<'_, 'b> {
     }
 
     fn descend(&mut self, top: Candidate, metadata: io::Result<Metadata>) {
+        if leaves_out(self.walk, &top) {
+            return;
+        }
         let mut pending = vec![(top, metadata)];
-        while let Some((candidate, metadata)) = pending.pop() {
+        while let Some((candidate, metadata)) = pending.pop().filter(|_| !self.refused) {
             let place = candidate.place();
-            if self.refused {
-                return;
-            } else if self.walk.settings.exclude.matches(&place.path) {
-                self.walk.visitor.excluded(place);
-                continue;
-            }
             match self.take(candidate, &place, metadata) {
                 Ok(children) => pending.extend(children.into_iter().rev()),
                 Err(fault) => {
@@ -285,12 +289,15 @@ impl<'b> Lister<'_, 'b> {
             names.retain(|name| !name.to_str().is_some_and(owned));
             self.push(folder, Source::Image(Box::new(layout)), u64::MAX);
         }
+        let walk = self.walk;
         let child = |name: OsString| {
             let (name, path) = (shown.join(&name), parent.join(&name));
-            let metadata = fs::symlink_metadata(&path);
-            (Candidate { argument, name, path, is_argument: false }, metadata)
+            let child = Candidate { argument, name, path, is_argument: false };
+            let metadata =
+                (!leaves_out(walk, &child)).then(|| fs::symlink_metadata(&child.path))?;
+            Some((child, metadata))
         };
-        Ok(names.into_par_iter().with_min_len(256).map(child).collect())
+        Ok(names.into_par_iter().with_min_len(256).filter_map(child).collect())
     }
 
     fn is_among_tests(&self, candidate: &Candidate) -> bool {

@@ -11,7 +11,7 @@ use super::{Progress, ScanOptions, copies, host_kernels, linkage, locate, paths,
 use crate::arch::Vendor;
 use crate::bytes::{Parsed, Unreadable};
 use crate::inventory::{Binary, Depth, Format, HostKernels, Role, Runtime, Unit};
-use crate::read::bundle::sycl;
+use crate::read::bundle::{Part, sycl};
 use crate::read::codec::Decoder;
 use crate::read::host::{self, Host, compiling, link_symbols, links};
 use crate::read::image::{self, source::Source};
@@ -161,11 +161,16 @@ fn decode<T: Send>(
 ) -> (Binary, T) {
     let located = std::mem::take(&mut layout.units);
     let (names, twins) = (NameTable::default(), Twins::default());
-    let decoded = choice.read(&located, &names, |unit, part, effort, seeks_source| {
+    let read = |unit: &Located<'_>, part: &Part<'_>, effort, seeks_source| {
         let reader = Reader::new(layout.decoder, options, &names, &twins, unit, format);
         let read = || reader.read(part, layout.file, effort, seeks_source);
         Progress::time(&options.progress.decode_time, read)
-    });
+    };
+    let follows_host = startup.filter(|_| options.depth >= Depth::Host);
+    let (_, decoded) = rayon::join(
+        || Progress::time(&options.progress.host_time, || follows_host.map(Startup::entities)),
+        || choice.read(&located, &names, read),
+    );
 
     let (mut units, mut origins) = (Vec::with_capacity(located.len()), Vec::new());
     for (unit, parts) in located.iter().zip(decoded) {

@@ -5,13 +5,14 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::locate::HostFacts;
-use crate::bytes::{Parsed, to_text};
+use crate::bytes::{Parsed, before_nul, to_text};
 use crate::demangle::demangle;
 use crate::inventory::{Binary, HostKernels, Image, KernelId, Kernels, Kind, Role, Runtime};
 use crate::limits::Limits;
 use crate::read::host::registration::Registrations;
 use crate::read::host::{Host, gcc_regions, literals, offload_entries, records};
 use crate::read::image::NameAllowance;
+use crate::search::places;
 
 /// A runtime, and the calls that register kernels with it.
 pub(super) type Registering<'a> = (Runtime, Registrations<'a>);
@@ -80,7 +81,7 @@ pub(super) fn read(
         if names.is_empty() && has_kernels && !(host.is_object() && host.processor().is_some()) {
             // Whatever the calls are, each passes a string, so only a string can name a lost kernel.
             let is_stray = |name: &[u8]| !ids.contains_key(name) && names_function(name);
-            if let Some(stray) = strings(host, facts).find(|name| is_stray(name) && !may_hide) {
+            if let Some(stray) = strings(host, facts, 1).find(|name| is_stray(name) && !may_hide) {
                 let stray = to_text(stray);
                 return Err(format!(
                     "cannot tell whether it registers {stray}, which no image holds"
@@ -126,21 +127,31 @@ fn named_in_data(
     held.iter().for_each(|&id| is_open[id as usize] = false);
     let names = binary.names().iter().map(String::as_bytes).zip(0..);
     let mut open: HashMap<_, KernelId> = names.filter(|&(_, id)| is_open[id as usize]).collect();
-    if open.is_empty() {
-        return Vec::new();
-    }
-    strings(host, facts).filter_map(|string| open.remove(string)).collect()
+    let Some(shortest) = open.keys().map(|name| name.len()).min() else { return Vec::new() };
+    strings(host, facts, shortest).filter_map(|string| open.remove(string)).collect()
 }
 
-/// The host's own string literals.
-fn strings<'a>(host: &Host<'_>, facts: &HostFacts<'a>) -> impl Iterator<Item = &'a [u8]> {
+/// The host's own string literals of at least `shortest` bytes.
+fn strings<'a>(
+    host: &Host<'_>,
+    facts: &HostFacts<'a>,
+    shortest: usize,
+) -> impl Iterator<Item = &'a [u8]> {
     const MOST_SECTIONS: usize = 16;
     let sections = host.sections.iter().filter(|it| it.holds_literals()).take(MOST_SECTIONS);
     let sections: Vec<_> = sections.map(|section| section.bytes.as_ptr_range()).collect();
     let is_literal = move |data: &&&[u8]| sections.iter().any(|it| it.contains(&data.as_ptr()));
-    let strings =
-        facts.plain_data.iter().filter(is_literal).flat_map(|it| it.split(|&byte| byte == 0));
-    strings.filter(|string| !string.is_empty())
+    // Most of that data is numbers, whose zeros would make millions of short strings.
+    let is_needed: [bool; 8] = std::array::from_fn(|at| at < shortest.max(1));
+    let starts_one = move |[before, next @ ..]: &[u8; 9]| {
+        let is_cut = next.iter().zip(is_needed).map(|(&byte, is_needed)| is_needed & (byte == 0));
+        (*before == 0) & !is_cut.fold(false, |any, it| any | it)
+    };
+    let strings = facts.plain_data.iter().filter(is_literal).flat_map(move |data| {
+        let starts = places(data, starts_one).map(|before| before + 1);
+        [0].into_iter().chain(starts).map(|start| before_nul(&data[start..]))
+    });
+    strings.filter(move |string| string.len() >= shortest.max(1))
 }
 
 fn names_function(string: &[u8]) -> bool {

@@ -1,6 +1,7 @@
 //! What a host file's start-up code does with each of its units.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -13,7 +14,7 @@ use crate::bytes::{Parsed, to_text};
 use crate::inventory::{CudaRuntime, Image, KernelId, Kernels, Kind, Role, Runtime, Unit};
 use crate::read::codec::Decoder;
 use crate::read::host::links::Links;
-use crate::read::host::startup::{self, Entities, Link, Registrant};
+use crate::read::host::startup::{self, Entities, Entity, Link, Registrant};
 use crate::read::host::stubs::{self, Stubs};
 use crate::read::host::{Host, cuda_runtime, link_symbols, records};
 use crate::read::image::cubin;
@@ -33,6 +34,8 @@ pub(super) struct Startup<'h, 'a> {
     /// The results of device links.
     links: HashSet<usize>,
     pub(super) cuda_runtime: Option<CudaRuntime>,
+    /// For each registrant.
+    entities: OnceLock<Vec<Vec<Entity<'a>>>>,
 }
 
 impl<'h, 'a> Startup<'h, 'a> {
@@ -46,11 +49,26 @@ impl<'h, 'a> Startup<'h, 'a> {
             .collect();
         let links = records::all(host).filter(|record| record.is_device_link);
         let links = links.filter_map(|record| offset(record.container)).collect();
-        Self { host, registrants, by_offset, links, cuda_runtime }
+        Self { host, registrants, by_offset, links, cuda_runtime, entities: OnceLock::new() }
     }
 
     fn registrant(&self, unit: &Located<'_>) -> Option<&Registrant> {
         Some(&self.registrants[*self.by_offset.get(&unit.offset)?])
+    }
+
+    /// What each constructor registers with CUDA. The first call reads that on one thread, so it is
+    /// best made beside other work.
+    pub(super) fn entities(&self) -> &[Vec<Entity<'a>>] {
+        self.entities.get_or_init(|| {
+            let mut entities = Entities::new(self.host);
+            let of =
+                |it: &Registrant| (it.record.runtime == Runtime::Cuda).then(|| entities.of(it));
+            self.registrants.iter().map(of).map(Option::unwrap_or_default).collect()
+        })
+    }
+
+    fn entities_of(&self, unit: &Located<'_>) -> impl Iterator<Item = &Entity<'a>> {
+        self.by_offset.get(&unit.offset).into_iter().flat_map(|&at| &self.entities()[at])
     }
 
     pub(super) fn is_device_link(&self, unit: &Located<'_>) -> bool {
@@ -78,12 +96,12 @@ impl<'h, 'a> Startup<'h, 'a> {
         names: &NameTable,
         decoder: Decoder<'_>,
     ) -> Parsed<()> {
-        let mut entities = Entities::new(self.host);
         for (unit, origin) in units.iter_mut().zip(origins) {
             let is_opaque = unit.images.iter().any(|image| image.kind == Kind::LtoIr);
-            let registrant = self.registrant(origin).filter(|_| origin.role == Role::Relocatable);
-            let Some(registrant) = registrant.filter(|_| is_opaque) else { continue };
-            let kernels = entities.of(registrant).into_iter();
+            if !is_opaque || origin.role != Role::Relocatable || self.registrant(origin).is_none() {
+                continue;
+            }
+            let kernels = self.entities_of(origin);
             let kernels = kernels.filter(|it| it.is_kernel && !cubin::is_placeholder(it.name));
             let ids: Box<[_]> =
                 kernels.map(|kernel| names.intern(kernel.name, decoder)).collect::<Parsed<_>>()?;
@@ -121,13 +139,9 @@ impl<'h, 'a> Startup<'h, 'a> {
 
     /// The CUDA kernels that it exports. `names` is the binary's table.
     pub(super) fn stubs(&self, names: &[String]) -> Stubs {
-        let mut cuda =
-            self.registrants.iter().filter(|it| it.record.runtime == Runtime::Cuda).peekable();
-        let exports =
-            if cuda.peek().is_some() { stubs::exports(self.host) } else { HashMap::default() };
-        let mut entities = Entities::new(self.host);
-        let registered = cuda.filter(|_| !exports.is_empty()).flat_map(|it| entities.of(it));
-        let exported = registered.filter(|it| it.is_kernel).filter_map(|it| {
+        let kernels = || self.entities().iter().flatten().filter(|it| it.is_kernel);
+        let exports = kernels().next().map(|_| stubs::exports(self.host)).unwrap_or_default();
+        let exported = kernels().filter_map(|it| {
             let stub = it.stand_in.filter(|stub| exports.contains_key(stub))?;
             Some((
                 stub,
@@ -151,13 +165,12 @@ impl<'h, 'a> Startup<'h, 'a> {
     }
 
     fn find_used_variables(&self, units: &mut [Unit], origins: &[&Located<'_>]) {
-        let mut entities = Entities::new(self.host);
         let mut variables = Vec::new();
         for (index, (unit, origin)) in units.iter().zip(origins).enumerate() {
             let is_loaded = unit.runtime == Runtime::Cuda && !unit.host.is_never_linked;
-            if let Some(registrant) = self.registrant(origin).filter(|_| is_loaded) {
-                let found = entities.of(registrant).into_iter();
-                let found = found.filter(|it| !it.is_kernel && !is_from_cccl(it.name));
+            if is_loaded {
+                let found =
+                    self.entities_of(origin).filter(|it| !it.is_kernel && !is_from_cccl(it.name));
                 variables.extend(found.filter_map(|it| Some((it.stand_in?, index, it.name))));
             }
         }
@@ -192,13 +205,10 @@ impl<'h, 'a> Startup<'h, 'a> {
         }
         involved.sort_by_key(|&index| last_turn[owner(index)]);
 
-        let mut entities = Entities::new(self.host);
         let mut registered = Vec::new();
         for index in involved {
-            let Some(registrant) = self.registrant(origins[index]).filter(|it| it.runs) else {
-                continue;
-            };
-            let kernels = entities.of(registrant).into_iter().filter(|it| it.is_kernel);
+            let runs = self.registrant(origins[index]).is_some_and(|it| it.runs);
+            let kernels = self.entities_of(origins[index]).filter(|it| runs && it.is_kernel);
             registered.extend(kernels.filter_map(|it| Some((it.stand_in?, it.name, owner(index)))));
         }
         let numbered = registered.into_par_iter().filter_map(|(stand_in, kernel, owner)| {

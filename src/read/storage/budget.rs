@@ -63,7 +63,7 @@ impl Budget {
         let reused = fitting.map(|index| state.idle.swap_remove(index));
         let share = self.lend(&mut state, reused.as_ref().map_or(bytes, |map| map.len()));
         drop(state);
-        let map = reused.map_or_else(|| MmapMut::map_anon(bytes), Ok)?;
+        let map = reused.map_or_else(|| allocate(bytes), Ok)?;
         Ok(Buffer { map: Some(map), share })
     }
 
@@ -86,6 +86,14 @@ impl Budget {
         SHARES_HELD.set(SHARES_HELD.get() + 1);
         Share { budget: self, bytes, returned: None, same_thread: PhantomData }
     }
+}
+
+fn allocate(bytes: usize) -> io::Result<MmapMut> {
+    let map = MmapMut::map_anon(bytes)?;
+    // Decoders copy from far back, and would take a fault for each small page.
+    #[cfg(target_os = "linux")]
+    let _ = map.advise(memmap2::Advice::HugePage);
+    Ok(map)
 }
 
 /// Part of the budget, given back when dropped.

@@ -26,6 +26,8 @@ impl Host<'_> {
 
     /// The function that starts at an address.
     pub(in crate::read::host) fn function_at(&self, address: u64) -> Option<Range<u64>> {
-        self.function_around(address).filter(|it| it.start == address && self.is_code(address))
+        self.is_code(address)
+            .then(|| self.function_around(address))?
+            .filter(|it| it.start == address)
     }
 }

@@ -195,6 +195,7 @@ impl<'a> Host<'a> {
             names.extend(target.map(|target| (stub, target)));
         }
 
+        let bounds = names.keys().fold((u64::MAX, 0), |all, &it| (all.0.min(it), all.1.max(it)));
         let in_chunk = |(section, range): (&Section<'a>, Range<usize>)| {
             let mut found = Vec::new();
             let mut note = |it: Reference| {
@@ -205,7 +206,13 @@ impl<'a> Host<'a> {
                 return found;
             }
             let is_named = |address| names.contains_key(&address);
-            let marks = x86_64::operands_naming(section, range, self.is_fixed(), is_named);
+            let marks = x86_64::operands_naming(
+                section,
+                range,
+                self.is_fixed(),
+                bounds.0..=bounds.1,
+                is_named,
+            );
             for run in marks.chunk_by(|one, next| next - one <= LEAD) {
                 self.visit(section, self.around(section, run, 0, 4), &mut note);
             }

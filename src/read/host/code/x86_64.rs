@@ -1,11 +1,12 @@
 //! The x86-64 instructions that name an address.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use iced_x86::{Code, Decoder, DecoderOptions, Instruction, Mnemonic, Register};
 
 use super::{Operand, Reference};
 use crate::read::host::Section;
+use crate::search::places;
 
 fn instructions(section: &Section<'_>, range: Range<usize>) -> impl Iterator<Item = Instruction> {
     let address = section.address.wrapping_add(range.start as u64);
@@ -15,6 +16,8 @@ fn instructions(section: &Section<'_>, range: Range<usize>) -> impl Iterator<Ite
 
 /// An import's stub jumps through its slot, perhaps after `endbr64`.
 pub(super) fn stub_slot(section: &Section<'_>, at: usize) -> Option<u64> {
+    // Setting up a decoder costs more than this look for the jump's opcode.
+    section.bytes.get(at..)?.windows(2).take(8).find(|pair| pair == b"\xff\x25")?;
     let opening = instructions(section, at..section.bytes.len());
     let jump = opening.take(2).find(|it| it.code() != Code::Endbr64)?;
     (jump.code() == Code::Jmp_rm64 && jump.is_ip_rel_memory_operand())
@@ -60,52 +63,38 @@ pub(super) fn constants(section: &Section<'_>, range: Range<usize>) -> Vec<u32> 
 }
 
 /// Where four bytes would name a wanted address if they ended such an instruction. Decoding only
-/// around these is several times faster than decoding everything.
+/// around these is several times faster than decoding everything. All that is wanted lies in `bounds`.
 pub(super) fn operands_naming(
     section: &Section<'_>,
     range: Range<usize>,
     is_fixed: bool,
+    bounds: RangeInclusive<u64>,
     is_wanted: impl Fn(u64) -> bool,
 ) -> Vec<usize> {
     let code = &section.bytes[range.start..section.bytes.len().min(range.end + 4)];
-    let is_relative = |before: u8| (before & 0xfe == 0xe8) | (before & 0xc7 == 5);
-    let is_absolute = |before: u8| is_fixed & (0xb8..0xc8).contains(&before);
-    let mut marks = Vec::new();
-    for_each_place(
-        code,
-        |byte| is_relative(byte) | is_absolute(byte),
-        |place| {
-            let Some(&[before, a, b, c, d]) = code[place..].first_chunk() else { return };
-            let (value, at) = (i32::from_le_bytes([a, b, c, d]), range.start + place + 1);
-            let next = section.address.wrapping_add(at as u64 + 4);
-            if (is_relative(before) && is_wanted(next.wrapping_add_signed(value.into())))
-                || (is_absolute(before) && is_wanted(value as u32 as u64))
-            {
-                marks.push(at);
-            }
-        },
-    );
-    marks
-}
-
-/// Visits the places of the bytes that pass a test, in order. About one in twenty does, so a branch
-/// on each would often be mispredicted; this tests 64 at a time.
-fn for_each_place(bytes: &[u8], passes: impl Fn(u8) -> bool, mut visit: impl FnMut(usize)) {
-    /// Moves the lowest bit of each of a word's bytes into its top byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let (blocks, rest) = bytes.as_chunks::<64>();
-    for (number, block) in blocks.iter().enumerate() {
-        let flags = block.map(|byte| u8::from(passes(byte)));
-        let gather = |at: usize| {
-            (u64::from_le_bytes(flags.as_chunks().0[at]).wrapping_mul(GATHER) >> 56) as u8
-        };
-        let mut mask = u64::from_le_bytes(std::array::from_fn(gather));
-        while mask != 0 {
-            visit(number * 64 + mask.trailing_zeros() as usize);
-            mask &= mask - 1;
-        }
-    }
-    (bytes.len() - rest.len()..bytes.len()).filter(|&at| passes(bytes[at])).for_each(visit);
+    let start = section.address.wrapping_add(range.start as u64);
+    // The upper bytes of a distance rule out nearly all places, if what is wanted lies together.
+    let least = i128::from(*bounds.start()) - i128::from(start) - code.len() as i128;
+    let most = i128::from(*bounds.end()) - i128::from(start);
+    let allowed = |shift: u32| {
+        let spread = u8::try_from((most >> shift) - (least >> shift)).unwrap_or(u8::MAX);
+        let lowest = (least >> shift) as u8;
+        move |byte: u8| byte.wrapping_sub(lowest) <= spread
+    };
+    let (is_third, is_fourth) = (allowed(16), allowed(24));
+    let is_relative = move |&[before, _, _, third, fourth]: &[u8; 5]| {
+        ((before & 0xfe == 0xe8) | (before & 0xc7 == 5)) & is_third(third) & is_fourth(fourth)
+    };
+    let is_absolute = move |bytes: &[u8; 5]| is_fixed & (bytes[0].wrapping_sub(0xb8) < 16);
+    let names_one = |&place: &usize| {
+        let Some(bytes @ &[_, a, b, c, d]) = code[place..].first_chunk() else { return false };
+        let (value, next) =
+            (i32::from_le_bytes([a, b, c, d]), start.wrapping_add(place as u64 + 5));
+        (is_relative(bytes) && is_wanted(next.wrapping_add_signed(value.into())))
+            || (is_absolute(bytes) && is_wanted(value as u32 as u64))
+    };
+    let candidates = places(code, move |bytes| is_relative(bytes) | is_absolute(bytes));
+    candidates.filter(names_one).map(|place| range.start + place + 1).collect()
 }
 
 /// Whether the last instruction in some code that has `rdi` as its first operand sets it to 0.
@@ -117,17 +106,4 @@ pub(in crate::read::host) fn clears_rdi(section: &Section<'_>, code: Range<usize
         Mnemonic::Xor => it.op1_register() == it.op0_register(),
         _ => it.code() == Code::Mov_r32_imm32 && it.immediate32() == 0,
     })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn places_are_those_that_a_plain_filter_finds() {
-        let bytes: Vec<_> = (0..1000_u32).map(|it| (it * it / 7) as u8).collect();
-        for modulus in [1, 3, 20] {
-            let (passes, mut places) = (|byte: u8| byte.is_multiple_of(modulus), Vec::new());
-            super::for_each_place(&bytes, passes, |at| places.push(at));
-            assert_eq!(places, Vec::from_iter((0..bytes.len()).filter(|&at| passes(bytes[at]))));
-        }
-    }
 }

@@ -11,6 +11,7 @@ use super::{Contents, Kernel, NameAllowance, stub};
 use crate::arch::{NvArch, Target, Version};
 use crate::bytes::{Parsed, Unreadable, before_nul};
 use crate::inventory::{Depth, Image, Kind, Requirements};
+use crate::search::places;
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -128,17 +129,22 @@ impl<'a> Lexer<'a> {
                 self.reached = at;
                 return true;
             };
-            let opened = &self.text[self.reached + skipped..];
-            let length = match opened {
-                [b'/', b'/', ..] => memchr(b'\n', opened),
-                [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/").map(|end| end + 4),
-                [b'"', rest @ ..] => memchr2(b'"', b'\n', rest).map(|end| end + 2),
-                _ => Some(1),
-            };
-            self.reached += skipped + length.unwrap_or(opened.len());
+            self.reached += skipped;
+            self.reached += comment_or_string(&self.text[self.reached..]);
         }
         false
     }
+}
+
+/// The length of the one that `text` opens with, or else 1.
+fn comment_or_string(text: &[u8]) -> usize {
+    let length = match text {
+        [b'/', b'/', ..] => memchr(b'\n', text),
+        [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/").map(|end| end + 4),
+        [b'"', rest @ ..] => memchr2(b'"', b'\n', rest).map(|end| end + 2),
+        _ => Some(1),
+    };
+    length.unwrap_or(text.len())
 }
 
 /// Where `directive` stands as a word of its own, outside comments and `.extern` declarations.
@@ -157,10 +163,22 @@ pub(super) fn definitions<'a>(
 
 /// The position of each brace, and how many blocks are open after it.
 fn braces(text: &[u8]) -> impl Iterator<Item = (usize, usize)> {
-    let (mut lexer, mut depth) = (Lexer::new(text), 0_usize);
-    memchr2_iter(b'{', b'}', text).filter(move |&at| lexer.is_code(at)).map(move |at| {
-        depth = if text[at] == b'{' { depth + 1 } else { depth.saturating_sub(1) };
-        (at, depth)
+    let matters = |&[byte, next]: &[u8; 2]| {
+        let opens_comment = (byte == b'/') & ((next == b'/') | (next == b'*'));
+        (byte == b'{') | (byte == b'}') | (byte == b'"') | opens_comment
+    };
+    let (mut code_from, mut depth) = (0, 0_usize);
+    places(text, matters).filter_map(move |at| {
+        match text[at] {
+            _ if at < code_from => return None,
+            b'{' => depth += 1,
+            b'}' => depth = depth.saturating_sub(1),
+            _ => {
+                code_from = at + comment_or_string(&text[at..]);
+                return None;
+            }
+        }
+        Some((at, depth))
     })
 }
 

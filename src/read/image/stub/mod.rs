@@ -74,7 +74,7 @@ fn working(code: &[u8]) -> Body {
 
 fn follow(code: &[u8], steps: impl FnOnce() -> Vec<Step>) -> Body {
     let steps = if code.len() <= LONGEST_FOLLOWED { steps() } else { Vec::new() };
-    let hollow = hollowness(steps.len(), |at| steps[at]);
+    let hollow = hollowness(steps.len(), |at, _| steps[at]);
     let has = |op| steps.iter().any(|step| step.op == op);
     Body {
         writes: hollow.is_none() && has(Op::Writes),
@@ -83,7 +83,8 @@ fn follow(code: &[u8], steps: impl FnOnce() -> Vec<Step>) -> Body {
     }
 }
 
-fn hollowness(count: usize, step_at: impl Fn(usize) -> Step) -> Option<Hollow> {
+/// `step_at` is also told whether anything may have been written on the way.
+fn hollowness(count: usize, step_at: impl Fn(usize, bool) -> Step) -> Option<Hollow> {
     let (mut exits, mut prints, mut abort) = (false, false, None);
     // Each step is visited at most twice: before anything may have been written, and after.
     let mut visited = vec![[false; 2]; count];
@@ -92,7 +93,7 @@ fn hollowness(count: usize, step_at: impl Fn(usize) -> Step) -> Option<Hollow> {
         if std::mem::replace(&mut visited.get_mut(at)?[usize::from(wrote)], true) {
             continue;
         }
-        let step = step_at(at);
+        let step = step_at(at, wrote);
         let may_write = matches!(step.op, Op::MayWrite | Op::Writes | Op::Calls(_));
         if may_write
             || step.is_conditional

@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
 use memchr::{memchr, memmem};
 
 use super::{Op, Step, follow, working};
 use crate::inventory::Body;
 use crate::read::image::ptx::{imports::callee, skip_blank, word};
+use crate::search::Literals;
 
 /// Instructions that change nothing but registers, or only hold the thread up.
 #[rustfmt::skip]
@@ -19,13 +19,12 @@ const HARMLESS: [&str; 45] = [
     "setp", "shf", "shfl", "shl", "shr", "sqrt", "sub", "subc", "testp", "vote", "xor",
 ];
 
-static ABORTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    AhoCorasick::new(["trap", "brkpt", "assert"]).expect("three short literals compile")
-});
+static ABORTS: LazyLock<Literals> =
+    LazyLock::new(|| Literals::new(&[b"trap", b"brkpt", b"assert"]));
 
 /// `block` is a kernel's body, with its braces.
 pub(in crate::read::image) fn body(block: &[u8]) -> Body {
-    if memmem::rfind(block, b"st.global").is_some() && !ABORTS.is_match(block) {
+    if memmem::rfind(block, b"st.global").is_some() && ABORTS.find(block).is_none() {
         return working(block);
     }
     follow(block, || steps(block))

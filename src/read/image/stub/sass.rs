@@ -9,6 +9,8 @@ use crate::inventory::Body;
 const STACK_POINTER: u8 = 1;
 const ALWAYS: u64 = 7;
 const SLOT_BANK: u64 = 4;
+/// Any number of branches can lead into one run of plain instructions.
+const LONGEST_SKIP: usize = 64;
 
 /// An instruction, before what its registers hold is known. Bytes are registers.
 enum Instruction {
@@ -45,25 +47,32 @@ pub(in crate::read::image) fn body(
     let callee = |offset: usize| callees.direct(section, offset as u64);
     if architecture >= 70 {
         let decode = |bytes, at| from_sm_70(u128::from_le_bytes(bytes), at, architecture);
-        read(code, decode, callee, callees)
+        read(code, decode, is_plain_from_sm_70, callee, callees)
     } else if architecture >= 50 {
-        read(code, |bytes, at| from_sm_50(u64::from_le_bytes(bytes), at), callee, callees)
+        let decode = |bytes, at| from_sm_50(u64::from_le_bytes(bytes), at);
+        read(code, decode, |_, _| false, callee, callees)
     } else {
         Body::new(code.len(), None)
     }
 }
 
-/// `decode` also tells whether an instruction always runs.
+/// `decode` also tells whether an instruction always runs. `is_plain` tells, more cheaply, that one
+/// leads only to the next and, unless it is told that writes do not matter, writes nothing.
 fn read<const BYTES: usize>(
     code: &[u8],
     decode: impl Fn([u8; BYTES], usize) -> (Instruction, bool),
+    is_plain: impl Fn(&[u8; BYTES], bool) -> bool,
     direct_callee: impl Fn(usize) -> Option<Op>,
     callees: &Callees,
 ) -> Body {
     let words = code.as_chunks().0;
     let instructions = || words.iter().enumerate().map(|(at, bytes)| decode(*bytes, at));
     // If it works even though every call aborts, no register need be followed.
-    let at_worst = |at| {
+    let at_worst = |at: usize, wrote| {
+        let plain = words[at..].iter().take(LONGEST_SKIP).take_while(|it| is_plain(it, wrote));
+        if let skipped @ 1.. = plain.count() {
+            return Step { op: Op::Jumps(at + skipped), is_conditional: false };
+        }
         let (instruction, always) = decode(words[at], at);
         let op = match instruction {
             Instruction::Does(op) => op,
@@ -72,8 +81,10 @@ fn read<const BYTES: usize>(
         };
         Step { op, is_conditional: !always }
     };
-    let writes = |(instruction, _)| matches!(instruction, Instruction::Does(Op::Writes));
-    if instructions().rev().any(writes) && hollowness(words.len(), at_worst).is_none() {
+    let writes = |(at, word): (usize, &[u8; BYTES])| {
+        !is_plain(word, false) && matches!(decode(*word, at).0, Instruction::Does(Op::Writes))
+    };
+    if words.iter().enumerate().rev().any(writes) && hollowness(words.len(), at_worst).is_none() {
         return working(code);
     }
 
@@ -117,6 +128,12 @@ fn read<const BYTES: usize>(
         Step { op, is_conditional: !always }
     };
     follow(code, || instructions().enumerate().map(step).collect())
+}
+
+#[inline(always)]
+fn is_plain_from_sm_70(bytes: &[u8; 16], may_write: bool) -> bool {
+    let opcode = u16::from_le_bytes([bytes[0], bytes[1]]) & 0x1ff;
+    !(0x140..=0x15f).contains(&opcode) & (may_write | (opcode <= 0x185))
 }
 
 #[inline(always)]
@@ -224,4 +241,23 @@ fn from_sm_50(word: u64, at: usize) -> (Instruction, bool) {
         _ => Sets(to, Value::Unknown),
     };
     (instruction, always)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_skipped_as_plain_could_not_change_a_path() {
+        for word in 0..1_u128 << 12 {
+            let (writes, only_goes_on) = match from_sm_70(word, 0, 90).0 {
+                Instruction::Does(Op::Writes | Op::MayWrite) => (true, true),
+                Instruction::Does(op) => (false, matches!(op, Op::Nothing | Op::Reads)),
+                instruction => (false, !matches!(instruction, Instruction::Calls(_))),
+            };
+            let is_plain = |may_write| is_plain_from_sm_70(&word.to_le_bytes(), may_write);
+            assert!(only_goes_on || !is_plain(true), "{word:#x}");
+            assert!((only_goes_on && !writes) || !is_plain(false), "{word:#x}");
+        }
+    }
 }

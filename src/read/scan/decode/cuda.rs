@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use foldhash::HashMap;
 
-use super::{Context, Reader};
+use super::{Context, Effort, Reader};
 use crate::arch::{Suffix, Target};
 use crate::bytes::{Fields, Parsed};
 use crate::inventory::{Codec, Image, Kind, Role};
@@ -55,8 +55,14 @@ impl Reader<'_> {
                 let is_small = packed.codec == Codec::Zstd && packed.size <= SMALL_IMAGE_BYTES;
                 if header.kind == Kind::Cubin && !needs_all && !is_small {
                     let (decoder, is_judged) = (this.decoder, this.unit.role != Role::Embedded);
-                    let seek =
-                        cubin::Seek { toolkit: is_judged, source: is_judged && this.seeks_source };
+                    // No view shows a spared image, and a copy's functions are already linked.
+                    let is_spared_copy =
+                        this.decoded.effort < Effort::Whole && this.unit.role == Role::Relocatable;
+                    let seek = cubin::Seek {
+                        toolkit: is_judged,
+                        source: is_judged && this.seeks_source,
+                        device_functions: !is_spared_copy,
+                    };
                     let read = |start: &[u8]| {
                         Ok(match cubin::read_start(start, seek)? {
                             Step::Done(contents) => {
