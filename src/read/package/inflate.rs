@@ -60,7 +60,7 @@ pub(super) fn inflate(
         return Some((crc32fast::hash(bytes), kept.transpose().ok()?));
     }
     let threads = rayon::current_num_threads().min(MOST_THREADS);
-    let file = keep.then(|| Patchwork::new(size, threads)).transpose().ok()?;
+    let file = keep.then(|| Patchwork::new(size, threads, &budget.spares)).transpose().ok()?;
     let output = LONGEST_PIECE.min(ALL_PIECES / threads);
     let crc = in_pieces_of(output, threads, stored, size, budget, file.as_ref())?;
     Some((crc, file.map(Patchwork::finish).transpose().ok()?))
@@ -397,7 +397,8 @@ mod tests {
 
     fn inflate(stored: &[u8], size: usize, threads: usize) -> Option<(Bytes, u32)> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let (budget, file) = (&Budget::default(), Patchwork::new(size as u64, threads).unwrap());
+        let budget = &Budget::default();
+        let file = Patchwork::new(size as u64, threads, &budget.spares).unwrap();
         let crc = pool
             .install(|| in_pieces_of(PIECE, threads, stored, size as u64, budget, Some(&file)))?;
         Some((file.finish().unwrap(), crc))

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use super::data::Data;
 use super::fault::{Fault, Result};
 use super::impostor;
-use super::node::{Node, Origin, for_each_in_order};
+use super::node::{Node, Origin, for_each_in_lanes, for_each_in_order};
 use super::zip_member::ZipMember;
 use crate::bytes::to_text;
 use crate::limits::Limits;
@@ -20,6 +20,7 @@ const NAME_BYTES_PER_MEMBER: u64 = 32;
 const LINK_EFFORT: usize = 16 << 10;
 /// What following a link costs at least, which allows nearly as many in a row as Linux does.
 const HOP_EFFORT: usize = LINK_EFFORT / 40;
+const THREADS_PER_LARGE_MEMBER: usize = 4;
 
 #[derive(Clone)]
 pub(super) enum Content<'a> {
@@ -163,7 +164,7 @@ impl<'a> Package<'a> {
             }
         }
         files.sort_unstable();
-        for_each_in_order(&files, |&(_, index)| {
+        let visit = |&(_, index): &(_, usize)| {
             if node.is_abandoned() {
                 return;
             }
@@ -174,7 +175,16 @@ impl<'a> Package<'a> {
                 Content::File(data) => child.packed(data.packing()).open(data),
                 _ => {}
             }
+        };
+        // A large member keeps several threads busy, and leaves its temporary files to the next.
+        let (large, small) = files.into_iter().partition::<Vec<_>, _>(|&(_, index)| {
+            matches!(&self.members[index].content, Content::Zipped(it) if it.is_inflated_in_parallel())
         });
+        let lanes = rayon::current_num_threads().div_ceil(THREADS_PER_LARGE_MEMBER);
+        rayon::join(
+            || for_each_in_lanes(lanes, &large, visit),
+            || for_each_in_order(&small, visit),
+        );
     }
 
     fn visit_link(&self, node: &Node<'_>, link: &Node<'_>, member: &Member<'_>) {

@@ -247,6 +247,11 @@ impl<'a> Node<'a> {
 /// Runs `work` on the pool, starting the items in order so that the caller can put the largest
 /// first. One task per thread also bounds how deep a waiting thread can stack up stolen work.
 pub(super) fn for_each_in_order<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) {
+    for_each_in_lanes(rayon::current_num_threads(), items, work);
+}
+
+/// The same, with only so many items under way at a time.
+pub(super) fn for_each_in_lanes<T: Sync>(lanes: usize, items: &[T], work: impl Fn(&T) + Sync) {
     let next = AtomicUsize::new(0);
     let drain = || {
         while let Some(item) = items.get(next.fetch_add(1, Relaxed)) {
@@ -254,7 +259,7 @@ pub(super) fn for_each_in_order<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) 
         }
     };
     rayon::in_place_scope(|scope| {
-        for _ in 1..rayon::current_num_threads().min(items.len()) {
+        for _ in 1..lanes.min(items.len()) {
             scope.spawn(|_| drain());
         }
         drain();

@@ -80,6 +80,11 @@ impl<'a> ZipMember<'a> {
         }
     }
 
+    /// Whether it is so large that several threads have work on it for most of the time.
+    pub(super) fn is_inflated_in_parallel(&self) -> bool {
+        self.size >= 64 << 20 && matches!(self.method, Method::Known(Some(Codec::Deflate)))
+    }
+
     pub(super) fn visit(&self, node: &Node<'_>) -> Result<()> {
         match self.unpack(node, |head| node.needs(node.name(), head))? {
             Some(data) => node.packed(data.packing()).open(&data),

@@ -1,5 +1,7 @@
 //! Compares the kernels that host code asks for with those that the images hold.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use foldhash::{HashMap, HashSet};
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -81,7 +83,9 @@ pub(super) fn read(
         if names.is_empty() && has_kernels && !(host.is_object() && host.processor().is_some()) {
             // Whatever the calls are, each passes a string, so only a string can name a lost kernel.
             let is_stray = |name: &[u8]| !ids.contains_key(name) && names_function(name);
-            if let Some(stray) = strings(host, facts, 1).find(|name| is_stray(name) && !may_hide) {
+            if let Some(stray) =
+                strings(host, facts, 1).find_first(|name| is_stray(name) && !may_hide)
+            {
                 let stray = to_text(stray);
                 return Err(format!(
                     "cannot tell whether it registers {stray}, which no image holds"
@@ -126,9 +130,12 @@ fn named_in_data(
     registered.flat_map(|image| image.kernels.known()).for_each(|&id| is_open[id as usize] = true);
     held.iter().for_each(|&id| is_open[id as usize] = false);
     let names = binary.names().iter().map(String::as_bytes).zip(0..);
-    let mut open: HashMap<_, KernelId> = names.filter(|&(_, id)| is_open[id as usize]).collect();
+    let open: HashMap<_, KernelId> = names.filter(|&(_, id)| is_open[id as usize]).collect();
     let Some(shortest) = open.keys().map(|name| name.len()).min() else { return Vec::new() };
-    strings(host, facts, shortest).filter_map(|string| open.remove(string)).collect()
+    let named = strings(host, facts, shortest).filter_map(|string| open.get(string).copied());
+    let is_named: Vec<_> = is_open.iter().map(|_| AtomicBool::new(false)).collect();
+    named.for_each(|id| is_named[id as usize].store(true, Relaxed));
+    open.into_values().filter(|&id| is_named[id as usize].load(Relaxed)).collect()
 }
 
 /// The host's own string literals of at least `shortest` bytes.
@@ -136,8 +143,9 @@ fn strings<'a>(
     host: &Host<'_>,
     facts: &HostFacts<'a>,
     shortest: usize,
-) -> impl Iterator<Item = &'a [u8]> {
+) -> impl ParallelIterator<Item = &'a [u8]> {
     const MOST_SECTIONS: usize = 16;
+    const CHUNK_BYTES: usize = 4 << 20;
     let sections = host.sections.iter().filter(|it| it.holds_literals()).take(MOST_SECTIONS);
     let sections: Vec<_> = sections.map(|section| section.bytes.as_ptr_range()).collect();
     let is_literal = move |data: &&&[u8]| sections.iter().any(|it| it.contains(&data.as_ptr()));
@@ -147,9 +155,17 @@ fn strings<'a>(
         let is_cut = next.iter().zip(is_needed).map(|(&byte, is_needed)| is_needed & (byte == 0));
         (*before == 0) & !is_cut.fold(false, |any, it| any | it)
     };
-    let strings = facts.plain_data.iter().filter(is_literal).flat_map(move |data| {
-        let starts = places(data, starts_one).map(|before| before + 1);
-        [0].into_iter().chain(starts).map(|start| before_nul(&data[start..]))
+    let chunks = facts
+        .plain_data
+        .iter()
+        .filter(is_literal)
+        .flat_map(|&data| (0..data.len()).step_by(CHUNK_BYTES).map(move |start| (data, start)));
+    let strings = Vec::from_iter(chunks).into_par_iter().flat_map_iter(move |(data, start)| {
+        let window = &data[start..data.len().min(start + CHUNK_BYTES + is_needed.len())];
+        let zeros = places(window, starts_one).take_while(|&at| at < CHUNK_BYTES);
+        let starts =
+            (start == 0).then_some(0).into_iter().chain(zeros.map(move |at| start + at + 1));
+        starts.map(|start| before_nul(&data[start..]))
     });
     strings.filter(move |string| string.len() >= shortest.max(1))
 }

@@ -12,6 +12,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use memmap2::MmapMut;
 
 use super::lock;
+use super::patchwork::Spares;
 
 /// Room for one of zstd's largest usual windows, and for small images beside it.
 const CAPACITY: usize = 152 << 20;
@@ -26,6 +27,7 @@ thread_local! {
 pub(crate) struct Budget {
     state: Mutex<State>,
     released: Condvar,
+    pub(crate) spares: Spares,
 }
 
 #[derive(Default)]

@@ -17,11 +17,11 @@ pub(crate) fn map_file(file: &File) -> io::Result<Mmap> {
 /// Maps files of one length as one, in which each stripe comes from the next file in turn. Only
 /// Unix takes more than one.
 #[allow(unsafe_code)]
-pub(super) fn map_stripes(files: &[&File], stripe: usize) -> io::Result<Mmap> {
-    let map = map_file(files[0])?;
+pub(super) fn map_stripes(files: &[File], stripe: usize) -> io::Result<Mmap> {
+    let map = map_file(&files[0])?;
     #[cfg(unix)]
     for (number, part) in map.chunks(stripe).enumerate().filter(|it| it.0 % files.len() > 0) {
-        let file = std::os::fd::AsRawFd::as_raw_fd(files[number % files.len()]);
+        let file = std::os::fd::AsRawFd::as_raw_fd(&files[number % files.len()]);
         let (at, flags) = (part.as_ptr().cast_mut().cast(), libc::MAP_SHARED | libc::MAP_FIXED);
         let offset = libc::off_t::try_from(number * stripe).map_err(io::Error::other)?;
         // SAFETY: this replaces only pages of our own map, which nobody has read yet, and which

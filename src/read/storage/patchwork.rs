@@ -1,11 +1,12 @@
 //! Temporary space that several threads fill in any order.
 //!
 //! A file takes one writer at a time, so the space is dealt out in stripes to several sparse files,
-//! whose stripes are then mapped side by side.
+//! whose stripes are then mapped side by side. Writing over a file is much quicker than filling a
+//! new one, whose pages the system must find and clear, so the files are then kept as [`Spares`].
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::lock;
 use super::map::map_stripes;
@@ -18,18 +19,37 @@ const MOST_FILES: u64 = if cfg!(unix) { 8 } else { 1 };
 const SMALLEST_FILE: u64 = 8 * STRIPE;
 const MOST_STRIPES: u64 = 1024;
 
+/// The files of each patchwork that is no longer read.
+#[derive(Clone, Default)]
+pub(crate) struct Spares(Arc<Mutex<Vec<Vec<File>>>>);
+
+/// Files that become spares when this is dropped.
+pub(crate) struct Loan(Vec<File>, Spares);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        lock(&self.1.0).push(std::mem::take(&mut self.0));
+    }
+}
+
 pub(crate) struct Patchwork {
     files: Vec<Mutex<File>>,
     size: u64,
     stripe: u64,
+    spares: Spares,
 }
 
 impl Patchwork {
-    pub(crate) fn new(size: u64, writers: usize) -> io::Result<Self> {
+    /// What is not written holds arbitrary bytes.
+    pub(crate) fn new(size: u64, writers: usize, spares: &Spares) -> io::Result<Self> {
         let count = (size / SMALLEST_FILE).min(writers as u64).clamp(1, MOST_FILES);
-        let files = (0..count).map(|_| tempfile::tempfile().map(Mutex::new));
+        let mut files = lock(&spares.0).pop().unwrap_or_default();
+        while files.len() < count as usize {
+            files.push(tempfile::tempfile()?);
+        }
         let stripe = size.div_ceil(MOST_STRIPES).next_multiple_of(STRIPE).max(STRIPE);
-        Ok(Self { files: files.collect::<io::Result<_>>()?, size, stripe })
+        let files = files.into_iter().map(Mutex::new).collect();
+        Ok(Self { files, size, stripe, spares: spares.clone() })
     }
 
     pub(crate) fn write_at(&self, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
@@ -44,10 +64,11 @@ impl Patchwork {
     }
 
     pub(crate) fn finish(self) -> io::Result<Bytes> {
-        let files: Vec<_> = self.files.iter().map(lock).collect();
+        let open = |file: Mutex<File>| file.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let files: Vec<_> = self.files.into_iter().map(open).collect();
         files.iter().try_for_each(|file| file.set_len(self.size))?;
-        let files: Vec<&File> = files.iter().map(|file| &**file).collect();
-        map_stripes(&files, self.stripe as usize).map(Bytes::Mapped)
+        let map = map_stripes(&files, self.stripe as usize)?;
+        Ok(Bytes::Patched { map, _files: Loan(files, self.spares) })
     }
 }
 
@@ -55,14 +76,32 @@ impl Patchwork {
 mod tests {
     use super::*;
 
-    #[test]
-    fn what_is_written_in_any_order_is_read_as_one() {
-        let size = 2 * SMALLEST_FILE + 5;
-        let patchwork = Patchwork::new(size, 2).unwrap();
+    fn filled(size: u64, text: &[u8; 4], spares: &Spares) -> Bytes {
+        let patchwork = Patchwork::new(size, 2, spares).unwrap();
         let places = [size - 4, 2 * STRIPE - 1, STRIPE - 2, 0];
-        places.iter().for_each(|&at| patchwork.write_at(at, b"four").unwrap());
+        places.iter().for_each(|&at| patchwork.write_at(at, text).unwrap());
         let bytes = patchwork.finish().unwrap();
         assert_eq!(bytes.len() as u64, size);
-        assert_eq!(places.map(|at| &bytes[at as usize..][..4]), [b"four"; 4]);
+        assert_eq!(places.map(|at| &bytes[at as usize..][..4]), [text; 4]);
+        bytes
+    }
+
+    #[test]
+    fn what_is_written_in_any_order_is_read_as_one_in_files_of_any_past() {
+        let spares = &Spares::default();
+        for (size, text) in
+            [(3 * STRIPE, b"zero"), (2 * SMALLEST_FILE + 5, b"four"), (3 * STRIPE, b"five")]
+        {
+            filled(size, text, spares);
+            assert_eq!(lock(&spares.0).len(), 1);
+        }
+    }
+
+    #[test]
+    fn files_that_are_still_read_are_not_written_over() {
+        let spares = &Spares::default();
+        let first = filled(3 * STRIPE, b"four", spares);
+        filled(3 * STRIPE, b"five", spares);
+        assert_eq!(&first[..4], b"four");
     }
 }

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use memmap2::Mmap;
 
 use super::map_file;
+use super::patchwork::Loan;
 
 const LARGEST_ON_HEAP: usize = 2 << 20;
 const HEAP_FOR_ALL: usize = 16 << 20;
@@ -84,10 +85,15 @@ impl Drop for Heap {
     }
 }
 
-/// What a `Spool` collected.
+/// What a `Spool` or `Patchwork` collected.
 pub(crate) enum Bytes {
     Heap(Heap),
     Mapped(Mmap),
+    /// The map goes first, since the files are then written over.
+    Patched {
+        map: Mmap,
+        _files: Loan,
+    },
 }
 
 impl Deref for Bytes {
@@ -96,7 +102,7 @@ impl Deref for Bytes {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Heap(heap) => &heap.0,
-            Self::Mapped(map) => map,
+            Self::Mapped(map) | Self::Patched { map, .. } => map,
         }
     }
 }
