@@ -30,6 +30,17 @@ fn an_absent_library_names_the_distribution_that_should_supply_it() {
 }
 
 #[test]
+fn a_package_is_not_blamed_for_its_private_copy_of_an_absent_library() {
+    let environment = Environment::bare();
+    environment.install("ops", &[("libops.so", "cuda/healthy-cuda12.so")]).requires("ops", "jit");
+    environment.install("jit", &[("libcudart.so.12", "imports/libcudart.so.12")]);
+    environment.add("jit", "compile.py", "import os");
+    assert_eq!(environment.states("--gpu A100"), "1; ops fails missing-library");
+    let text = environment.text("--gpu A100");
+    assert!(text.contains("install nvidia-cuda-runtime-cu12") && !text.contains("jit"), "{text}");
+}
+
+#[test]
 fn an_extension_for_another_torch_fails_and_torch_does_not() {
     for (c10, expected) in
         [("old", "0; torch native"), ("new", "1; audio fails missing-symbol; torch native")]

@@ -249,17 +249,9 @@ impl<'a> Graph<'a> {
     fn supplied(&mut self, name: &str, process: &Process, from_anyone: bool) -> Option<usize> {
         let mut namesakes = self.listed.get(&stem(name))?.clone();
         let rank = |owner: usize| process.suppliers.iter().position(|&it| it == owner);
-        // Triton's CUPTI and torchvision's cudart are private copies, which nobody else loads.
-        let is_private = |owner: usize| {
-            let it = &self.installed[owner];
-            owner != process.distribution
-                && it.has_python
-                && it.python_name != "torch"
-                && !it.name.starts_with("nvidia-")
-                && toolkit::project_of(name).is_some_and(|it| it.starts_with("nvidia-"))
-        };
-        namesakes
-            .retain(|&(owner, _)| (from_anyone || rank(owner).is_some()) && !is_private(owner));
+        namesakes.retain(|&(owner, _)| {
+            (from_anyone || rank(owner).is_some()) && !self.is_private(name, owner, process)
+        });
         namesakes.sort_by_key(|&(owner, _)| rank(owner).unwrap_or(usize::MAX));
         namesakes.into_iter().find_map(|(owner, path)| {
             self.file(path, Some(owner)).filter(|&file| {
@@ -267,6 +259,16 @@ impl<'a> Graph<'a> {
                     || self.files[file].links.soname.as_deref() == Some(name)
             })
         })
+    }
+
+    /// Triton's CUPTI and torchvision's cudart are private copies, which nobody else loads.
+    fn is_private(&self, library: &str, owner: usize, process: &Process) -> bool {
+        let it = &self.installed[owner];
+        owner != process.distribution
+            && it.has_python
+            && it.python_name != "torch"
+            && !it.name.starts_with("nvidia-")
+            && toolkit::project_of(library).is_some_and(|it| it.starts_with("nvidia-"))
     }
 
     fn absent_library(
@@ -285,7 +287,8 @@ impl<'a> Graph<'a> {
         let lister = |name: &str| {
             let namesakes = self.listed.get(&stem(name))?.iter();
             let listers = namesakes.filter(|it| file_name(it.1).eq_ignore_ascii_case(name));
-            listers.map(|it| it.0).min_by_key(|it| !process.suppliers.contains(it))
+            let listers = listers.map(|it| it.0).filter(|&it| !self.is_private(name, it, process));
+            listers.min_by_key(|it| !process.suppliers.contains(it))
         };
         let is_packaged = |name: &&String| toolkit::is_for_gpu(name) || lister(name).is_some();
         let name =
