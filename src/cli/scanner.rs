@@ -91,6 +91,11 @@ impl Scanner {
         for setting in &reading.limit {
             setting.apply(&mut options.limits);
         }
+        // Judging uses the process's pool, which starts with a thread for each core when first needed.
+        if (1..std::thread::available_parallelism().map_or(1, usize::from)).contains(&options.jobs)
+        {
+            let _ = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build_global();
+        }
         let (started, shows_timings) = (Instant::now(), reading.timings);
         let indexes = reading.indexes.clone();
         Self { options, indexes, shows_timings, started, phases: Vec::new(), scans: Vec::new() }

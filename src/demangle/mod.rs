@@ -21,7 +21,8 @@ use rayon::prelude::*;
 pub(crate) use short::{
     is_shortened, numbered_without_parameters, without_namespaces, without_parameters,
 };
-pub(crate) use stable::{stable_family, stable_kernel, stable_template};
+use stable::stable_family;
+pub(crate) use stable::{stable_kernel, stable_template};
 pub(crate) use template::template;
 
 /// More would not fit a thread's stack, whatever the limit says.
@@ -38,6 +39,14 @@ pub(crate) fn demangle(name: &str, max_depth: u64) -> Cow<'_, str> {
     let tree = parser::parse(stable::without_static_prefix(name).unwrap_or(name), max_depth);
     tree.and_then(|tree| print::print(&tree, name.len(), max_depth))
         .map_or(Cow::Borrowed(name), Cow::Owned)
+}
+
+/// The [`stable_family`] of each name.
+pub(crate) fn stable_families(names: &[&str]) -> Vec<String> {
+    match names.iter().map(|name| name.len()).sum() {
+        ..BYTES_WORTH_THREADS => names.iter().map(|name| stable_family(name)).collect(),
+        _ => names.par_iter().map(|name| stable_family(name)).collect(),
+    }
 }
 
 /// Demangles within a run's limits.

@@ -58,7 +58,7 @@ pub(crate) fn stable_template(mangled: &str) -> String {
 }
 
 /// The same, and for a launcher of CUTLASS, such as `Kernel<EllGemm<...>>`, the template that it launches.
-pub(crate) fn stable_family(mangled: &str) -> String {
+pub(super) fn stable_family(mangled: &str) -> String {
     let name = demangle(without_affixes(mangled), DEEPEST);
     let own = template_without_versions(&name);
     let arguments = name.split_once('<').filter(|_| own.starts_with("cutlass::")).map(|it| it.1);

@@ -27,7 +27,8 @@ fn without_brackets(name: &str) -> String {
             _ if angled == 0 => bare.push(character),
             _ => {}
         }
-        in_operator = " -".contains(character) || (in_operator && "<>=".contains(character));
+        in_operator =
+            matches!(character, ' ' | '-') || (in_operator && matches!(character, '<' | '>' | '='));
     }
     bare
 }

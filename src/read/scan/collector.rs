@@ -82,6 +82,7 @@ pub(super) fn collect(
     let (limits, root, budget) = (&options.limits, &options.root, &Budget::default());
     let collector = Collector { options, budget, events: Mutex::default() };
     package::walk(arguments, &Settings { limits, exclude, root, budget, quota }, &collector);
+    budget.spares.release();
     collector.finish()
 }
 

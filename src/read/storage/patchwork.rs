@@ -23,6 +23,13 @@ const MOST_STRIPES: u64 = 1024;
 #[derive(Clone, Default)]
 pub(crate) struct Spares(Arc<Mutex<Vec<Vec<File>>>>);
 
+impl Spares {
+    /// Closing a file frees its pages, which takes long enough to leave to the pool.
+    pub(crate) fn release(&self) {
+        lock(&self.0).drain(..).flatten().for_each(|file| rayon::spawn(|| drop(file)));
+    }
+}
+
 /// Files that become spares when this is dropped.
 pub(crate) struct Loan(Vec<File>, Spares);
 

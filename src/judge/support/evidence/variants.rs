@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::names::names_of;
 use super::{Hint, List, Search, reaches};
-use crate::demangle::stable_family;
+use crate::demangle::stable_families;
 use crate::judge::loader::{ModuleId, PerName, Slot, Subject};
 
 /// CUB puts this into every unit that includes it.
@@ -19,8 +19,8 @@ pub(super) struct Templates {
 impl Templates {
     pub(super) fn new(subject: &Subject) -> Self {
         let (mut places, mut family_of) = (HashMap::default(), subject.per_name(None));
-        for (id, name) in subject.names.iter_enumerated() {
-            let (template, next) = (stable_family(name), places.len());
+        for (id, template) in subject.names.keys().zip(stable_families(&subject.names.raw)) {
+            let next = places.len();
             if !template.ends_with(IN_EVERY_UNIT) {
                 family_of.named[id] = Some(*places.entry(template).or_insert(next));
             }
