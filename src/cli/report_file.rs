@@ -11,6 +11,7 @@ use signal_hook::flag;
 
 use super::earlier_report::{Content, content};
 use super::values::ReportFile;
+use crate::read::paths::folder_of;
 use crate::read::storage::stop_signals;
 use crate::report::Format;
 
@@ -147,10 +148,6 @@ fn resolved(path: &Path) -> PathBuf {
         }
     }
     path
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Devices and pipes cannot be replaced, and GitHub's job summary collects a whole step's output.

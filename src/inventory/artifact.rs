@@ -44,6 +44,12 @@ pub(crate) struct Artifact {
     pub(crate) dependency: bool,
 }
 
+/// Python takes letter case, and every run of `-`, `_` and `.` in a name, to be the same.
+pub(crate) fn normalised(name: &str) -> String {
+    let words: Vec<_> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
+    words.join("-").to_ascii_lowercase()
+}
+
 impl Artifact {
     /// Whether its own metadata adds to what it is held to.
     pub(crate) fn declares(&self) -> bool {
@@ -79,10 +85,8 @@ impl Artifact {
         Self { project: Some(name.to_ascii_lowercase()), version: Some(version.into()), ..self }
     }
 
-    /// Python takes every run of `-`, `_` and `.` in a name to be the same.
     pub(crate) fn of_python_project(self, name: &str, version: &str) -> Self {
-        let words: Vec<_> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
-        self.of_project(&words.join("-"), version)
+        self.of_project(&normalised(name), version)
     }
 
     /// `tag` is a wheel's platform tag, a conda subdir, or a Debian or RPM architecture.

@@ -1,7 +1,7 @@
 //! Bytes in, inventory out. Nothing here judges.
 
 // Each module uses only the ones above it.
-mod paths;
+pub(crate) mod paths;
 
 pub(crate) mod storage;
 

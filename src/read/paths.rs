@@ -43,6 +43,11 @@ pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// `.` for a bare name.
+pub(crate) fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// Where `relative` leads from the folder that holds `file`.
 pub(super) fn beside(file: &str, relative: &str) -> String {
     normal(&format!("{}/{relative}", &file[..file.len() - file_name(file).len()]))

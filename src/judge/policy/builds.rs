@@ -10,6 +10,7 @@ use super::required::{Required, count_images, has_device_code};
 use super::scope::Scope;
 use super::source::Node;
 use crate::inventory::{Artifact, ArtifactId, ArtifactKind, Binary, Inventory, Processor};
+use crate::judge::wording::file_name;
 use crate::pattern::Pattern;
 
 #[derive(Clone, Debug)]
@@ -49,7 +50,7 @@ impl Package {
             artifact.platform.iter().flat_map(|it| it.split('-')).any(|part| part == own)
                 || Artifact::default().for_platform(own).platform == artifact.platform
         };
-        let is_file = self.files.iter().map(|it| it.matches(file_name(artifact))).max();
+        let is_file = self.files.iter().map(|it| it.matches(file_name(&artifact.path))).max();
         let keys = [
             self.project.as_ref().map(is_project),
             self.platform.as_ref().map(is_platform),
@@ -61,11 +62,6 @@ impl Package {
 
 fn spelled_alike(project: &str) -> String {
     project.trim().to_ascii_lowercase().replace(['_', '.'], "-")
-}
-
-pub(super) fn file_name(artifact: &Artifact) -> &str {
-    let last = artifact.path.last().map_or("", |it| it.trim_end_matches(std::path::is_separator));
-    last.rsplit(std::path::is_separator).next().unwrap_or(last)
 }
 
 /// The published package that an artifact is. All other files of an input count as one.

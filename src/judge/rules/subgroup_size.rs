@@ -57,7 +57,8 @@ const OWN_TARGET: Kind = Kind::new(
 fn on_subject<'a>(context: &Context<'a>) -> Vec<Violation<'a>> {
     let row = context.row;
     let groups = context.gaps(Cause::SubGroupSize);
-    let mut violations: Vec<_> = groups.map(|it| it.violation(&GPU, OnGpu(&row.subject))).collect();
+    let mut violations: Vec<_> =
+        groups.map(|it| it.violation(&GPU, SizeNotOffered(&row.subject))).collect();
     for entry in context.asked().filter(|entry| !entry.goal.is_image()) {
         violations.extend(in_other_wavefront_size(row, entry));
     }
@@ -80,9 +81,9 @@ pub(super) fn needs(subject: &Subject, violation: &Violation, cause: Cause) -> B
     needs
 }
 
-struct OnGpu<'a>(&'a Subject<'a>);
+struct SizeNotOffered<'a>(&'a Subject<'a>);
 
-impl Describe for OnGpu<'_> {
+impl Describe for SizeNotOffered<'_> {
     fn describe(&self, violation: &Violation) -> Wording {
         let needs = needs(self.0, violation, Cause::SubGroupSize);
         let what = listed(&needs);

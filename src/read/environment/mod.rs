@@ -9,6 +9,7 @@ mod build;
 mod imports;
 mod installed;
 mod interpreter;
+mod requirement;
 mod sys_path;
 pub(crate) mod toolkit;
 
@@ -138,7 +139,7 @@ impl Environment {
     /// Completes each distribution with what the scan of `inputs` found.
     pub(crate) fn examine(&mut self, inventory: &Inventory, root: &Root) {
         self.add_deeper_sites(inventory, root);
-        installed::link_requirements(&mut self.installed);
+        requirement::link(&mut self.installed);
         installed::find_overwritten(&mut self.installed);
         build::settle(&mut self.installed);
         let records = self.installed.iter().map(|it| it.record.clone());

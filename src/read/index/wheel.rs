@@ -5,6 +5,7 @@ use std::fmt;
 use pep440_rs::{Operator, Version, VersionSpecifiers};
 
 use super::tags::Tags;
+use crate::inventory::normalised;
 
 /// `NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM[-VARIANT].whl`.
 #[derive(Clone)]
@@ -53,12 +54,6 @@ impl WheelName {
         let name = label.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
         ["cu", "cuda", "rocm", "xpu", "cpu"].contains(&name).then_some(label)
     }
-}
-
-/// Python takes letter case, and every run of `-`, `_` and `.` in a name, to be the same.
-pub(super) fn normalised(name: &str) -> String {
-    let words: Vec<_> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
-    words.join("-").to_ascii_lowercase()
 }
 
 pub(crate) struct Requirement {

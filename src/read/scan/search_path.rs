@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::pattern::Pattern;
 use crate::read::host::links::Links;
 use crate::read::package::Root;
+use crate::read::paths::folder_of;
 
 const DEFAULT_FOLDERS: [&str; 4] = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
 /// What `$LIB` stands for is built into the loader. A library for another machine is passed over.
@@ -70,7 +71,7 @@ impl<'a> SearchPath<'a> {
     /// The kernel tells the loader a program's real path. A library keeps the path it was opened by.
     pub(crate) fn start(&self, file: &Path, is_program: bool) -> Loading {
         let real = (is_program && file.is_symlink()).then(|| fs::canonicalize(file).ok()).flatten();
-        let origin = folder_of(real.as_deref().unwrap_or(file));
+        let origin = folder_of(real.as_deref().unwrap_or(file)).to_owned();
         let machine = self.machine_of(file);
         Loading { first_origin: origin.clone(), origin, inherited: Vec::new(), machine }
     }
@@ -81,7 +82,12 @@ impl<'a> SearchPath<'a> {
         let own = inherited.clone();
         inherited.extend(from.inherited.iter().filter(|folder| !own.contains(folder)).cloned());
         let first_origin = from.first_origin.clone();
-        Loading { origin: folder_of(library), first_origin, inherited, machine: from.machine }
+        Loading {
+            origin: folder_of(library).to_owned(),
+            first_origin,
+            inherited,
+            machine: from.machine,
+        }
     }
 
     pub(crate) fn find(&self, name: &str, from: &Loading, links: &Links) -> Option<PathBuf> {
@@ -178,11 +184,6 @@ impl<'a> SearchPath<'a> {
         files.sort();
         files
     }
-}
-
-fn folder_of(file: &Path) -> PathBuf {
-    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty());
-    folder.unwrap_or(Path::new(".")).to_owned()
 }
 
 /// What follows `$ORIGIN` in a run path that starts with it.

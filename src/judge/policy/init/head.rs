@@ -8,9 +8,10 @@ use super::text::{array, quoted};
 use crate::arch::{Gpu, Vendor};
 use crate::inventory::Artifact;
 use crate::judge::policy::Policy;
-use crate::judge::policy::builds::{file_name, package_of};
+use crate::judge::policy::builds::package_of;
 use crate::judge::policy::scope::{Scope, values};
 use crate::judge::support::{Row, Table};
+use crate::judge::wording::file_name;
 
 const HEADER: &str = "\
 # What this project's builds must support. `fatscope check` finds it from this folder and those
@@ -54,7 +55,7 @@ fn keys_of(package: &Artifact) -> String {
 
 /// `*+rocm6.4-*`, for a file that names its backend after its project.
 fn backend(package: &Artifact) -> Option<String> {
-    let name = file_name(package).get(package.project.as_ref()?.len()..)?;
+    let name = file_name(&package.path).get(package.project.as_ref()?.len()..)?;
     name.match_indices(['-', '+', '_', '.']).find_map(|(at, _)| {
         let rest = BACKENDS.iter().find_map(|word| name[at + 1..].strip_prefix(word))?;
         let version =

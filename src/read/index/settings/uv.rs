@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{Index, is_true, read_if_present, system_config_folders, user_config_folder, variable};
+use crate::inventory::normalised;
 use crate::read::index::url::Login;
-use crate::read::index::wheel::normalised;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
