@@ -4,7 +4,8 @@
 usage: doctor.py [ENVIRONMENT]
 
 Without an argument it installs PyTorch into a new environment in the corpus's cache (5 GB). Where
-there is no nvidia-smi, the verdict is for an H100.
+there is no nvidia-smi, the verdict is for an H100. A cold run starts with none of the environment's
+files in the page cache.
 """
 
 import os
@@ -21,6 +22,7 @@ from measure import Command, peak_heap_mib, seconds
 
 TORCH = "torch==2.11.0"
 RUNS = 7
+COLD_RUNS = 3
 HEAP_TARGET_MIB = 512
 
 
@@ -35,6 +37,13 @@ def environment() -> Path:
     return folder
 
 
+def evict(folder: Path) -> None:
+    for path in folder.rglob("*"):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def main() -> None:
     folder = environment()
     # A warm import needs its compiled files.
@@ -42,27 +51,30 @@ def main() -> None:
     machine = [] if shutil.which("nvidia-smi") else ["--gpu", "H100", "--driver", "580"]
     doctor: Command = [inputs.fatscope(), "doctor", folder, *machine]
     torch: Command = [folder / "bin/python", "-c", "import torch"]
+    print("| Cache | `doctor`, ms | `import torch`, ms | Ratio |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch) / "output"
-        runs = [
-            (seconds(doctor, output), seconds(torch, output)) for _ in range(RUNS + 1)
-        ]
-        heap, peers_heap = (
-            peak_heap_mib(command, output.parent) for command in (doctor, torch)
-        )
-    own, peer = (
-        statistics.median(times) * 1000 for times in zip(*runs[1:], strict=True)
-    )
-    is_met = own <= 1.5 * peer and heap <= HEAP_TARGET_MIB
-    print(
-        "| `doctor`, ms | `import torch`, ms | Ratio | Heap, MiB | Peer's heap | Target |"
-    )
-    print("|--:|--:|--:|--:|--:|---|")
-    print(
-        f"| {own:,.0f} | {peer:,.0f} | {peer / own:.1f} | {heap:.0f} | {peers_heap:.0f} "
-        f"| {'met' if is_met else 'missed'} |"
-    )
-    sys.exit(not is_met)
+
+        def timed(command: Command, is_cold: bool) -> float:
+            if is_cold:
+                evict(folder)
+            return seconds(command, output) * 1000
+
+        def ratio(cache: str, count: int) -> float:
+            runs = [
+                [timed(command, cache == "cold") for command in (doctor, torch)]
+                for _ in range(count)
+            ]
+            own, peer = map(statistics.median, zip(*runs, strict=True))
+            print(f"| {cache} | {own:,.0f} | {peer:,.0f} | {own / peer:.2f} |")
+            return float(own / peer)
+
+        # These two runs also warm the cache.
+        heap, peers_heap = (peak_heap_mib(it, output.parent) for it in (doctor, torch))
+        warm = ratio("warm", RUNS)
+        ratio("cold", COLD_RUNS)
+    print(f"Heap: {heap:.0f} MiB, and {peers_heap:.0f} for `import torch`")
+    sys.exit(warm > 1.5 or heap > HEAP_TARGET_MIB)
 
 
 if __name__ == "__main__":
