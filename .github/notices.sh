@@ -13,7 +13,7 @@ RUST_LOG=error "$tools/bin/cargo-bundle-licenses" --format yaml --prefer MIT,Apa
 
 # All but r-efi, which is linked only for UEFI, are made up for below.
 awk '/^- package_name:/ { crate = $3 }
-    /text: NOT FOUND/ && crate !~ /^(backhand|encoding_rs|pep440_rs|ring|r-efi)$/ {
+    /text: NOT FOUND/ && crate !~ /^(backhand|encoding_rs|iced-x86|pep440_rs|ring|r-efi)$/ {
         print "error: no licence text was found for " crate; failed = 1 }
     END { exit failed }' $crates >&2
 
@@ -37,6 +37,9 @@ notice() {
 {
     notice "backhand, under the Apache License 2.0" LICENSE-APACHE
     notice "WHATWG's data in encoding_rs" "$(folder_of_crate encoding_rs)/LICENSE-WHATWG"
+    # Its package states the licence and the copyright only at the head of each source file.
+    notice "iced-x86" <(sed -n '1,3s,^// ,,p' "$(folder_of_crate iced-x86)/src/lib.rs") \
+        <(sed -n '/^Permission/,$p' LICENSE-MIT)
     notice "pep440_rs" "$(folder_of_crate pep440_rs)/License-BSD"
     notice "ring" "$(folder_of_crate ring)"/LICENSE*
     # A crate's own licence does not cover the C code that it carries.
