@@ -61,6 +61,21 @@ fn a_lost_gpu_a_new_gap_and_lost_ptx_fail() {
 }
 
 #[test]
+fn named_gpus_bring_no_list_of_kernels_for_future_ones() {
+    for (arguments, keeps_future) in
+        [("some-ptx --gpu H100", false), ("some-ptx", true), ("all-ptx --gpu H100", true)]
+    {
+        let project = Project::new();
+        project.copy("driver/kernel_hidden_from_sm90", "some-ptx");
+        project.copy("cuda/ptx-compute_90.so", "all-ptx");
+        let policy = project.run(&format!("init {arguments}")).stdout;
+        assert!(policy.contains("\ngpus = "), "{policy}");
+        assert_eq!(policy.contains("no-forward-ptx"), keeps_future, "{policy}");
+        assert_eq!(policy.contains("future"), keeps_future, "{policy}");
+    }
+}
+
+#[test]
 fn a_gap_may_shrink_but_hides_no_kernel_that_is_asked_for() {
     let project = initialised(&[("driver/one_unit_lacks_sm90", "app")]);
     let policy = policy_of(&project);

@@ -18,7 +18,7 @@ pub(super) struct Promise {
     pub(super) drivers: Vec<Driver>,
     /// Those that could be promised.
     pub(super) oldest_drivers: Vec<Driver>,
-    /// Whether something runs on the NVIDIA GPUs still to come.
+    /// Whether to keep what runs on the NVIDIA GPUs still to come.
     pub(super) has_future: bool,
 }
 
@@ -28,7 +28,8 @@ impl Promise {
         // A library that was copied in has its maker's list, and not the project's.
         let own: Vec<_> = rows.iter().copied().filter(|row| !row.is_bundled()).collect();
         let own = if own.is_empty() { rows } else { &own };
-        if self.gpus.is_empty() && self.targets.is_empty() {
+        let is_named = !(self.gpus.is_empty() && self.targets.is_empty());
+        if !is_named {
             (self.gpus, self.targets) = served(own);
         }
         let floor = |gpu: &Gpu| {
@@ -38,7 +39,13 @@ impl Promise {
         };
         let floors: BTreeSet<_> = self.gpus.iter().filter_map(floor).collect();
         let newest: BTreeMap<_, _> = floors.into_iter().map(|it| (it.vendor(), it)).collect();
-        let has_future = serves(own, Goal::Future, Launch::OnceLinked);
+        // Each new kernel of such a library would fail, for GPUs that nobody named.
+        let has_some_ptx = |row: &&Row| {
+            row.answers_for(Goal::Future)
+                && row.entry(Goal::Future).tally().support == Support::Partial
+        };
+        let has_future = serves(own, Goal::Future, Launch::OnceLinked)
+            && !(is_named && own.iter().any(has_some_ptx));
         Self { oldest_drivers: newest.into_values().collect(), has_future, ..self }
     }
 }
