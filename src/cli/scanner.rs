@@ -92,8 +92,8 @@ impl Scanner {
             setting.apply(&mut options.limits);
         }
         // Judging uses the process's pool, which starts with a thread for each core when first needed.
-        if (1..std::thread::available_parallelism().map_or(1, usize::from)).contains(&options.jobs)
-        {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        if options.jobs > 0 && options.jobs < cores() {
             let _ = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build_global();
         }
         let (started, shows_timings) = (Instant::now(), reading.timings);
