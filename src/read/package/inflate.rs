@@ -257,25 +257,26 @@ fn correct(exact: &mut Inflater, input: &[u8], guess: &mut [u8]) -> Option<(usiz
     Some((corrected, false))
 }
 
-/// The tests of [`block_start`] that need only a header's first bytes.
+/// Whether a header's first bytes fit a stored or dynamic block that is not the last.
 fn may_start_block(&[first, second, _, fourth]: &[u8; 4]) -> bool {
     let is_dynamic = (first & 7 == 0b100) & (first < 30 << 3) & (second & 31 < 30);
     is_dynamic | ((first == 0) & (second == !fourth))
 }
 
-/// How far on a block may start: here, if these bytes look like the header of a dynamic block that
-/// is not the last, or else after the stored block that they may start. That one's own header can
+/// For bytes that pass [`may_start_block`], how far on a block may start: here, if they look like a
+/// dynamic block, or else after the stored block that they may start. That one's own header can
 /// share a byte with the block before it.
 fn block_start(bytes: &[u8]) -> Option<usize> {
     let bits = u128::from_le_bytes(*bytes.first_chunk()?);
     let field = |at: u32, width: u32| (bits >> at) as u32 & ((1 << width) - 1);
-    if field(0, 8) == 0 && field(8, 16) ^ field(24, 16) == 0xffff {
-        return Some(STORED_HEADER + field(8, 16) as usize);
+    if field(0, 8) == 0 {
+        let length = field(8, 16);
+        return (length ^ field(24, 16) == 0xffff).then_some(STORED_HEADER + length as usize);
     }
     // The lengths of the code that spells the other codes must make a complete tree.
     let lengths = (bits >> 17) as u64 & ((1 << (3 * (field(13, 4) + 4))) - 1);
     let tree = (0..5).map(|four| SHARES_OF_TREE[(lengths >> (12 * four)) as usize & 0xfff]);
-    (field(0, 8) != 0 && tree.sum::<u16>() == 128).then_some(0)
+    (tree.sum::<u16>() == 128).then_some(0)
 }
 
 /// For four lengths of three bits each, how many 128ths of a tree their codes take.

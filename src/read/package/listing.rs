@@ -139,8 +139,14 @@ fn leads_upward(folder: &Path, target: &Path) -> bool {
 /// Whether a pattern excludes it, in which case the visitor is told.
 fn leaves_out(walk: &Walk<'_>, candidate: &Candidate) -> bool {
     let exclude = walk.settings.exclude;
-    let place = (!exclude.is_empty()).then(|| candidate.place());
-    place.filter(|it| exclude.matches(&it.path)).map(|it| walk.visitor.excluded(it)).is_some()
+    if !exclude.is_empty()
+        && let place = candidate.place()
+        && exclude.matches(&place.path)
+    {
+        walk.visitor.excluded(place);
+        return true;
+    }
+    false
 }
 
 impl Candidate {

@@ -178,7 +178,7 @@ impl<'a> Package<'a> {
         };
         // A large member keeps several threads busy, and leaves its temporary files to the next.
         let (large, small) = files.into_iter().partition::<Vec<_>, _>(|&(_, index)| {
-            matches!(&self.members[index].content, Content::Zipped(it) if it.is_inflated_in_parallel())
+            matches!(&self.members[index].content, Content::Zipped(it) if it.is_large())
         });
         let lanes = rayon::current_num_threads().div_ceil(THREADS_PER_LARGE_MEMBER);
         rayon::join(

@@ -81,7 +81,7 @@ impl<'a> ZipMember<'a> {
     }
 
     /// Whether it is so large that several threads have work on it for most of the time.
-    pub(super) fn is_inflated_in_parallel(&self) -> bool {
+    pub(super) fn is_large(&self) -> bool {
         self.size >= 64 << 20 && matches!(self.method, Method::Known(Some(Codec::Deflate)))
     }
 

@@ -22,12 +22,8 @@ static BLOCK_COMMENT: LazyLock<memmem::Finder<'static>> =
 pub(super) fn skip_blank(mut text: &[u8]) -> &[u8] {
     loop {
         text = text.trim_ascii_start();
-        let end = match text {
-            [b'/', b'/', ..] => memchr(b'\n', text),
-            [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/").map(|at| at + 4),
-            _ => return text,
-        };
-        text = &text[end.unwrap_or(text.len())..];
+        let [b'/', b'/' | b'*', ..] = text else { return text };
+        text = &text[comment_or_string(text)..];
     }
 }
 
