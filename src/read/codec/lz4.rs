@@ -23,22 +23,14 @@ impl Resumable for Block<'_> {
     /// A sequence that overruns `out` is cut short, which leaves `out` full and ends the decoding.
     fn advance(&mut self, out: &mut [u8], wanted: usize) -> Parsed<usize> {
         let (mut input, mut at) = (self.input, self.written);
-        while at < wanted {
-            let Some((&token, rest)) = input.split_first() else { break };
+        loop {
+            (input, at) = usual_sequences(input, out, at, wanted);
+            let Some((&token, rest)) = input.split_first().filter(|_| at < wanted) else { break };
             input = rest;
-            let mut literals = usize::from(token >> 4);
-            if literals < 15
-                && let Some(from) = input.first_chunk::<STRIDE>()
-                && let Some(to) = out[at..].first_chunk_mut::<STRIDE>()
-            {
-                *to = *from;
-                input = &input[literals..];
-            } else {
-                literals = extended(literals, &mut input)?;
-                let from = input.split_off(..literals).ok_or(DAMAGED)?;
-                literals = literals.min(out.len() - at);
-                out[at..at + literals].copy_from_slice(&from[..literals]);
-            }
+            let literals = extended(usize::from(token >> 4), &mut input)?;
+            let from = input.split_off(..literals).ok_or(DAMAGED)?;
+            let literals = literals.min(out.len() - at);
+            out[at..at + literals].copy_from_slice(&from[..literals]);
             at += literals;
 
             let Some((distance, rest)) = input.split_first_chunk() else {
@@ -60,6 +52,62 @@ impl Resumable for Block<'_> {
     }
 }
 
+/// Decodes for as long as sequences are short and far from both ends, as nearly all are. They can be
+/// copied in fixed strides, past their own length. Gives the input left and the length written.
+#[inline(never)]
+fn usual_sequences<'a>(
+    mut input: &'a [u8],
+    out: &mut [u8],
+    mut at: usize,
+    wanted: usize,
+) -> (&'a [u8], usize) {
+    /// A length with one extra byte, rounded up to two strides.
+    const LONGEST_MATCH: usize = 18 * STRIDE;
+    let end = wanted.min(out.len().saturating_sub(STRIDE + LONGEST_MATCH));
+    while let Some(sequence) = input.first_chunk::<{ 2 * STRIDE }>()
+        && at < end
+    {
+        let (literals, nibble) = (usize::from(sequence[0] >> 4), usize::from(sequence[0] & 15));
+        let distance = u16::from_le_bytes([sequence[literals + 1], sequence[literals + 2]]);
+        let (distance, middle) = (usize::from(distance), at + literals);
+        if literals == 15 || distance < STRIDE / 2 || distance > middle {
+            break;
+        }
+        out[at..][..STRIDE].copy_from_slice(&sequence[1..=STRIDE]);
+        let span = &mut out[middle - distance..][..distance + LONGEST_MATCH];
+        let mut length = nibble + SHORTEST_MATCH;
+        if nibble < 15 {
+            // Wider loads would stall on what has only just been stored.
+            copy::<8>(span, 0, distance);
+            copy::<8>(span, 8, distance);
+            copy::<2>(span, 16, distance);
+            input = &input[literals + 3..];
+        } else {
+            let more = sequence[literals + 3];
+            if more == u8::MAX || distance < STRIDE {
+                break;
+            }
+            length += usize::from(more);
+            let mut copied = 0;
+            while copied < length {
+                copy::<STRIDE>(span, copied, distance);
+                copy::<STRIDE>(span, copied + STRIDE, distance);
+                copied += 2 * STRIDE;
+            }
+            input = &input[literals + 4..];
+        }
+        at = middle + length;
+    }
+    (input, at)
+}
+
+#[inline(always)]
+fn copy<const BYTES: usize>(span: &mut [u8], from: usize, distance: usize) {
+    let mut bytes = [0; BYTES];
+    bytes.copy_from_slice(&span[from..][..BYTES]);
+    span[distance + from..][..BYTES].copy_from_slice(&bytes);
+}
+
 /// A length nibble of 15 continues in the following bytes.
 #[inline]
 fn extended(nibble: usize, input: &mut &[u8]) -> Parsed<usize> {
@@ -76,17 +124,6 @@ fn extended(nibble: usize, input: &mut &[u8]) -> Parsed<usize> {
 #[inline]
 fn repeat(out: &mut [u8], at: usize, distance: usize, length: usize) -> usize {
     let from = at - distance;
-    if length <= 2 * STRIDE && length <= distance && at + 2 * STRIDE <= out.len() {
-        out.copy_within(from..from + 2 * STRIDE, at);
-        return length;
-    }
-    // Machine code repeats at the distance of a few instructions, and a call costs more than these.
-    if distance >= STRIDE && length <= 16 * STRIDE && at + length + STRIDE <= out.len() {
-        for copied in (0..length).step_by(STRIDE) {
-            out.copy_within(from + copied..from + copied + STRIDE, at + copied);
-        }
-        return length;
-    }
     let length = length.min(out.len() - at);
     let mut copied = 0;
     while copied < length {
@@ -96,4 +133,29 @@ fn repeat(out: &mut [u8], at: usize, distance: usize, length: usize) -> usize {
         copied += piece;
     }
     length
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_short_sequence_is_decoded_as_the_reference_does() {
+        let text: Vec<u8> = (1..=60).collect();
+        for (literals, distance) in (0..15).flat_map(|it| (1..40).map(move |far| (it, far))) {
+            for beyond in (0..50).chain(250..280) {
+                let mut block = [&[0xf0, 45], &text[..], &[1, 0]].concat();
+                block.push((literals << 4 | beyond.min(15)) as u8);
+                block.extend(text[..literals].iter().chain(&[distance, 0]));
+                if let Some(rest) = beyond.checked_sub(15) {
+                    block.extend(vec![255; rest / 255].iter().chain(&[(rest % 255) as u8]));
+                }
+                block.extend([0xf0, 45].iter().chain(&text));
+                let (mut found, mut expected) = ([0; 1024], [0; 1024]);
+                let length = lz4_flex::decompress_into(&block, &mut expected).unwrap();
+                assert_eq!(Block::new(&block).advance(&mut found, 1024), Ok(length));
+                assert!(found[..length] == expected[..length], "{literals} {distance} {beyond}");
+            }
+        }
+    }
 }
