@@ -2,6 +2,8 @@
 //!
 //! NVIDIA does not document its encodings. These are from what `nvdisasm -hex` prints.
 
+use std::cell::LazyCell;
+
 use super::callees::Callees;
 use super::{Op, Step, follow, hollowness, working};
 use crate::inventory::Body;
@@ -45,49 +47,104 @@ pub(in crate::read::image) fn body(
     callees: &Callees,
 ) -> Body {
     let callee = |offset: usize| callees.direct(section, offset as u64);
-    if architecture >= 70 {
-        let decode = |bytes, at| from_sm_70(u128::from_le_bytes(bytes), at, architecture);
-        read(code, decode, is_plain_from_sm_70, callee, callees)
-    } else if architecture >= 50 {
-        let decode = |bytes, at| from_sm_50(u64::from_le_bytes(bytes), at);
-        read(code, decode, |_, _| false, callee, callees)
-    } else {
-        Body::new(code.len(), None)
+    match architecture {
+        70.. => read(code, FromSm70 { architecture }, callee, callees),
+        50.. => read(code, FromSm50, callee, callees),
+        _ => Body::new(code.len(), None),
     }
 }
 
-/// `decode` also tells whether an instruction always runs. `is_plain` tells, more cheaply, that one
-/// leads only to the next and, unless it is told that writes do not matter, writes nothing.
-fn read<const BYTES: usize>(
-    code: &[u8],
-    decode: impl Fn([u8; BYTES], usize) -> (Instruction, bool),
-    is_plain: impl Fn(&[u8; BYTES], bool) -> bool,
-    direct_callee: impl Fn(usize) -> Option<Op>,
-    callees: &Callees,
-) -> Body {
-    let words = code.as_chunks().0;
-    let instructions = || words.iter().enumerate().map(|(at, bytes)| decode(*bytes, at));
-    // If it works even though every call aborts, no register need be followed.
-    let at_worst = |at: usize, wrote| {
-        let plain = words[at..].iter().take(LONGEST_SKIP).take_while(|it| is_plain(it, wrote));
-        if let skipped @ 1.. = plain.count() {
-            return Step { op: Op::Jumps(at + skipped), is_conditional: false };
-        }
-        let (instruction, always) = decode(words[at], at);
+/// Instructions of so many bytes. The last two methods spare decoding most of them.
+trait Encoding<const BYTES: usize> {
+    /// Also tells whether it always runs.
+    fn decode(&self, word: &[u8; BYTES], at: usize) -> (Instruction, bool);
+
+    /// Whether it surely leads only to the next and, unless it `may_write`, writes nothing.
+    fn is_plain(&self, _word: &[u8; BYTES], _may_write: bool) -> bool {
+        false
+    }
+
+    fn may_read_stack_pointer(&self, _word: &[u8; BYTES]) -> bool {
+        true
+    }
+}
+
+struct FromSm50;
+
+struct FromSm70 {
+    architecture: u32,
+}
+
+impl Encoding<8> for FromSm50 {
+    #[inline(always)]
+    fn decode(&self, word: &[u8; 8], at: usize) -> (Instruction, bool) {
+        from_sm_50(u64::from_le_bytes(*word), at)
+    }
+}
+
+impl Encoding<16> for FromSm70 {
+    #[inline(always)]
+    fn decode(&self, word: &[u8; 16], at: usize) -> (Instruction, bool) {
+        from_sm_70(u128::from_le_bytes(*word), at, self.architecture)
+    }
+
+    #[inline(always)]
+    fn is_plain(&self, word: &[u8; 16], may_write: bool) -> bool {
+        let opcode = u16::from_le_bytes([word[0], word[1]]) & 0x1ff;
+        !(0x140..=0x15f).contains(&opcode) & (may_write | (opcode < 0x185))
+    }
+
+    #[inline(always)]
+    fn may_read_stack_pointer(&self, word: &[u8; 16]) -> bool {
+        (word[3] == STACK_POINTER) | (word[4] == STACK_POINTER)
+    }
+}
+
+/// Whether a body works even though every call aborts, so that no register need be followed.
+fn plainly_works<const BYTES: usize>(
+    words: &[[u8; BYTES]],
+    encoding: &impl Encoding<BYTES>,
+) -> bool {
+    let shares_stack = |(at, word): (usize, &[u8; BYTES])| {
+        encoding.may_read_stack_pointer(word)
+            && matches!(encoding.decode(word, at).0, Instruction::Derives(to, from)
+                if to != STACK_POINTER && from.contains(&Some(STACK_POINTER)))
+    };
+    // Up to here, no other register can hold an address on the stack.
+    let first_shared =
+        LazyCell::new(|| words.iter().enumerate().position(shares_stack).unwrap_or(words.len()));
+    let at_worst = |at: usize| {
+        let (instruction, always) = encoding.decode(&words[at], at);
         let op = match instruction {
             Instruction::Does(op) => op,
             Instruction::Calls(_) => Op::Traps,
+            Instruction::Stores(to) if to != STACK_POINTER && at < *first_shared => Op::Writes,
             _ => Op::Nothing,
         };
         Step { op, is_conditional: !always }
     };
-    let writes = |(at, word): (usize, &[u8; BYTES])| {
-        !is_plain(word, false) && matches!(decode(*word, at).0, Instruction::Does(Op::Writes))
+    let step_at = |at: usize, wrote| {
+        let plain = words[at..].iter().take(LONGEST_SKIP);
+        match plain.take_while(|word| encoding.is_plain(word, wrote)).count() {
+            0 => at_worst(at),
+            skipped => Step { op: Op::Jumps(at + skipped), is_conditional: false },
+        }
     };
-    if words.iter().enumerate().rev().any(writes) && hollowness(words.len(), at_worst).is_none() {
+    let writes = |(at, word)| !encoding.is_plain(word, false) && at_worst(at).op == Op::Writes;
+    words.iter().enumerate().rev().any(writes) && hollowness(words.len(), step_at).is_none()
+}
+
+fn read<const BYTES: usize>(
+    code: &[u8],
+    encoding: impl Encoding<BYTES>,
+    direct_callee: impl Fn(usize) -> Option<Op>,
+    callees: &Callees,
+) -> Body {
+    let words = code.as_chunks().0;
+    if plainly_works(words, &encoding) {
         return working(code);
     }
-
+    let instructions = || words.iter().enumerate().map(|(at, word)| encoding.decode(word, at));
     let mut registers = [Value::Unknown; 256];
     let step = |(at, (instruction, always)): (usize, (Instruction, bool))| {
         let held = |register: u8| match register {
@@ -128,12 +185,6 @@ fn read<const BYTES: usize>(
         Step { op, is_conditional: !always }
     };
     follow(code, || instructions().enumerate().map(step).collect())
-}
-
-#[inline(always)]
-fn is_plain_from_sm_70(bytes: &[u8; 16], may_write: bool) -> bool {
-    let opcode = u16::from_le_bytes([bytes[0], bytes[1]]) & 0x1ff;
-    !(0x140..=0x15f).contains(&opcode) & (may_write | (opcode <= 0x185))
 }
 
 #[inline(always)]
@@ -246,6 +297,29 @@ fn from_sm_50(word: u64, at: usize) -> (Instruction, bool) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inventory::Hollow;
+
+    const SM_90: FromSm70 = FromSm70 { architecture: 90 };
+
+    #[test]
+    fn a_generic_store_writes_unless_its_address_comes_from_the_stack_pointer() {
+        let word = |opcode: u128, [to, first, second]: [u8; 3]| {
+            let registers = u128::from(u32::from_le_bytes([to, first, second, 0]));
+            (u128::from(ALWAYS) << 87 | registers << 16 | 0x7200 | opcode).to_le_bytes()
+        };
+        let (store, exit) = (word(0x185, [0, 4, 0]), word(0x14d, [0; 3]));
+        for (first, is_hollow) in [
+            (word(0x010, [4, 2, 3]), false),
+            (word(0x010, [STACK_POINTER, STACK_POINTER, 3]), false),
+            (word(0x010, [4, STACK_POINTER, 3]), true),
+            (word(0x002, [4, 0, STACK_POINTER]), true),
+        ] {
+            let words = [first, store, exit];
+            let found = body(words.as_flattened(), 0, 90, &Callees::default());
+            assert_eq!(found.hollow, is_hollow.then_some(Hollow::Empty));
+            assert_eq!([found.writes, plainly_works(&words, &SM_90)], [!is_hollow; 2]);
+        }
+    }
 
     #[test]
     fn what_is_skipped_as_plain_could_not_change_a_path() {
@@ -253,9 +327,10 @@ mod tests {
             let (writes, only_goes_on) = match from_sm_70(word, 0, 90).0 {
                 Instruction::Does(Op::Writes | Op::MayWrite) => (true, true),
                 Instruction::Does(op) => (false, matches!(op, Op::Nothing | Op::Reads)),
+                Instruction::Stores(_) => (true, true),
                 instruction => (false, !matches!(instruction, Instruction::Calls(_))),
             };
-            let is_plain = |may_write| is_plain_from_sm_70(&word.to_le_bytes(), may_write);
+            let is_plain = |may_write| SM_90.is_plain(&word.to_le_bytes(), may_write);
             assert!(only_goes_on || !is_plain(true), "{word:#x}");
             assert!((only_goes_on && !writes) || !is_plain(false), "{word:#x}");
         }
