@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use memchr::memmem;
 
-use super::{Lexer, definitions, skip_blank, word};
+use super::{EXTERN, Lexer, definitions, skip_blank, word};
 use crate::bytes::{Parsed, to_text};
 use crate::read::image::NameAllowance;
 use crate::read::image::linkage::declared;
@@ -15,9 +15,14 @@ const SUPPLIED_PREFIXES: [&[u8]; 3] = [b"cnp", b"cuda", b"__cuda"];
 /// Enough to name in a report.
 const MOST_KEPT: usize = 8;
 
-pub(super) fn find(text: &[u8], allowance: &mut NameAllowance) -> Parsed<Vec<String>> {
+/// Every `.extern` lies in the first `externs` bytes.
+pub(super) fn find(
+    text: &[u8],
+    externs: usize,
+    allowance: &mut NameAllowance,
+) -> Parsed<Vec<String>> {
     let mut undefined = HashSet::default();
-    for declaration in statements(text, definitions(text, b".extern")) {
+    for declaration in statements(text, definitions(&text[..externs], EXTERN)) {
         if word(word(declaration).1).0 == b".func"
             && let Some((name, _)) = declared(declaration)
             && !SUPPLIED.contains(&name)
@@ -68,6 +73,6 @@ mod tests {
             .extern .func vprintf();\n.extern .func later();\n.extern .global .u32 table;\n\
             .entry k() {\n// call unused, ();\ncall.uni (r),\nused, (x);\ncall vprintf;\n\
             call later; call (r), used, (x);\n}\n.visible .func later() { ret; }";
-        assert_eq!(find(text, &mut NameAllowance::for_bytes(text)).unwrap(), ["used"]);
+        assert_eq!(find(text, text.len(), &mut NameAllowance::for_bytes(text)).unwrap(), ["used"]);
     }
 }

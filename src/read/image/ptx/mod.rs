@@ -14,6 +14,9 @@ use crate::inventory::{Depth, Image, Kind, Requirements};
 use crate::search::places;
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const ENTRY: &[u8] = b".entry";
+const EXTERN: &[u8] = b".extern";
+const TRUNCATED: Unreadable = Unreadable::because("truncated: it ends inside a function");
 
 static BLOCK_COMMENT: LazyLock<memmem::Finder<'static>> =
     LazyLock::new(|| memmem::Finder::new(b"/*"));
@@ -67,31 +70,82 @@ pub(super) fn read(bytes: &[u8], depth: Depth, thorough: bool) -> Parsed<Content
     let (version, arch) = header(bytes).ok_or(Unreadable::because("its .target is unreadable"))?;
     let mut image = Image::new(Target::Compute(arch), Kind::Ptx);
     image.version = Some(version);
-    let text = before_nul(bytes);
-    if thorough && !is_complete(text) {
-        return Err(Unreadable::because("truncated: it ends inside a function"));
-    }
     if depth == Depth::Targets {
+        let text = before_nul(bytes);
+        if thorough && !is_complete(text, braces(text).last()) {
+            return Err(TRUNCATED);
+        }
         return Ok(Contents { image, kernels: None });
     }
 
+    let Outline { text, entries, externs } = Outline::of(bytes)?;
     let mut allowance = NameAllowance::for_bytes(text);
+    // One walk over the braces shows both where each body ends, and that the last one does.
+    let mut last_brace = None;
+    let mut walk = braces(text).inspect(|&brace| last_brace = Some(brace));
     let mut kernels = Vec::new();
-    let mut starts = definitions(text, b".entry").peekable();
-    while let Some(start) = starts.next() {
-        let definition = &text[start..starts.peek().copied().unwrap_or(text.len())];
-        let (name, rest) = word(word(definition).1);
-        if !name.is_empty() {
-            let body = if depth == Depth::Bodies { block(rest).map(stub::ptx::body) } else { None };
-            kernels.push(Kernel { body, ..Kernel::named(allowance.spend(name)?) });
+    let (mut closed, ends) = (0, entries.iter().skip(1).copied().chain([text.len()]));
+    for (&start, end) in entries.iter().zip(ends) {
+        let (name, rest) = word(word(&text[start..end]).1);
+        if name.is_empty() {
+            continue;
+        }
+        let opening = (depth == Depth::Bodies).then(|| body_start(rest)).flatten();
+        let body = opening.map(|opening| {
+            let opening = end - rest.len() + opening;
+            if closed <= opening {
+                let closing = walk.find(|&(at, depth)| depth == 0 && at > opening);
+                closed = closing.map_or(text.len(), |(at, _)| at + 1);
+            }
+            stub::ptx::body(&text[opening..closed.min(end)])
+        });
+        kernels.push(Kernel { body, ..Kernel::named(allowance.spend(name)?) });
+    }
+    if thorough {
+        walk.for_each(drop);
+        if !is_complete(text, last_brace) {
+            return Err(TRUNCATED);
         }
     }
     image.device_functions = kernels.is_empty()
         && definitions(text, b".func").any(|at| text[..at].trim_ascii_end().ends_with(b".visible"));
-    let imports = imports::find(text, &mut allowance)?;
+    let imports = imports::find(text, externs, &mut allowance)?;
     image.requires = (!imports.is_empty())
         .then(|| Box::new(Requirements { imports, ..Requirements::default() }));
     Ok(Contents { image, kernels: Some(kernels) })
+}
+
+/// What one pass over a module shows.
+struct Outline<'a> {
+    /// Up to its NUL.
+    text: &'a [u8],
+    /// Where each `.entry` is defined.
+    entries: Vec<usize>,
+    /// How much of the text holds every `.extern`. Compilers put those first.
+    externs: usize,
+}
+
+impl<'a> Outline<'a> {
+    fn of(bytes: &'a [u8]) -> Parsed<Self> {
+        let matters = |&[first, second, _, fourth]: &[u8; 4]| {
+            (first == 0) | ((first == b'.') & (second == b'e') & (fourth == b't'))
+        };
+        let mut outline = Self { text: bytes, entries: Vec::new(), externs: 0 };
+        let (mut lexer, mut allowance) = (Lexer::new(bytes), NameAllowance::for_bytes(bytes));
+        for at in places(bytes, matters) {
+            let rest = &bytes[at..];
+            if rest[0] == 0 {
+                outline.text = &bytes[..at];
+                break;
+            } else if rest.starts_with(EXTERN) {
+                outline.externs = at + EXTERN.len() + 1;
+            } else if rest.starts_with(ENTRY) && lexer.is_definition(at, ENTRY) {
+                allowance.spend(&[])?;
+                outline.entries.push(at);
+            }
+        }
+        Ok(Self { externs: outline.externs.min(outline.text.len()), ..outline })
+    }
 }
 
 /// Tells code from comments and strings, in one pass over the text however often it is asked.
@@ -115,6 +169,15 @@ impl<'a> Lexer<'a> {
         // Nothing else outlasts its line.
         let plain = &ahead[..BLOCK_COMMENT.find(ahead).unwrap_or(ahead.len())];
         self.reached += memrchr(b'\n', plain).unwrap_or(0);
+    }
+
+    /// Whether the `directive` here is a word of its own, outside comments and `.extern` declarations.
+    fn is_definition(&mut self, at: usize, directive: &[u8]) -> bool {
+        let (before, after) = (&self.text[..at], self.text.get(at + directive.len()));
+        after.is_none_or(|&byte| byte.is_ascii_whitespace() || byte == 0)
+            && before.last().is_none_or(|byte| byte.is_ascii_whitespace() || b";}/".contains(byte))
+            && !before.trim_ascii_end().ends_with(EXTERN)
+            && self.is_code(at)
     }
 
     /// Positions must be asked about in ascending order.
@@ -143,18 +206,12 @@ fn comment_or_string(text: &[u8]) -> usize {
     length.unwrap_or(text.len())
 }
 
-/// Where `directive` stands as a word of its own, outside comments and `.extern` declarations.
 pub(super) fn definitions<'a>(
     text: &'a [u8],
     directive: &'static [u8],
 ) -> impl Iterator<Item = usize> + 'a {
     let mut lexer = Lexer::new(text);
-    memmem::find_iter(text, directive).filter(move |&at| {
-        text.get(at + directive.len()).is_none_or(u8::is_ascii_whitespace)
-            && (at == 0 || text[at - 1].is_ascii_whitespace() || b";}/".contains(&text[at - 1]))
-            && !text[..at].trim_ascii_end().ends_with(b".extern")
-            && lexer.is_code(at)
-    })
+    memmem::find_iter(text, directive).filter(move |&at| lexer.is_definition(at, directive))
 }
 
 /// The position of each brace, and how many blocks are open after it.
@@ -179,8 +236,8 @@ fn braces(text: &[u8]) -> impl Iterator<Item = (usize, usize)> {
 }
 
 /// Text has no length field, but it cannot end inside a block or a declaration.
-fn is_complete(text: &[u8]) -> bool {
-    let (last_brace, depth) = braces(text).last().unwrap_or_default();
+fn is_complete(text: &[u8], last_brace: Option<(usize, usize)>) -> bool {
+    let (last_brace, depth) = last_brace.unwrap_or_default();
     let tail = &text[last_brace..];
     let mut lexer = Lexer::new(tail);
     let tail = &tail[memchr_iter(b';', tail).filter(|&at| lexer.is_code(at)).last().unwrap_or(0)..];
@@ -194,11 +251,16 @@ fn is_complete(text: &[u8]) -> bool {
     depth == 0 && !openings.iter().any(is_opened)
 }
 
-/// The body of a function, with its braces. `None` if it is only declared.
-pub(super) fn block(function: &[u8]) -> Option<&[u8]> {
+/// Where the brace is that opens a function's body. `None` if it is only declared.
+fn body_start(function: &[u8]) -> Option<usize> {
     let mut lexer = Lexer::new(function);
-    let start = memchr2_iter(b'{', b';', function).find(|&at| lexer.is_code(at))?;
-    let block = Some(&function[start..]).filter(|block| block.starts_with(b"{"))?;
+    let start = memchr2_iter(b'{', b';', function).find(|&at| lexer.is_code(at));
+    start.filter(|&at| function[at] == b'{')
+}
+
+/// The body of a function, with its braces.
+pub(super) fn block(function: &[u8]) -> Option<&[u8]> {
+    let block = &function[body_start(function)?..];
     Some(&block[..braces(block).find(|&(_, depth)| depth == 0).map_or(block.len(), |it| it.0 + 1)])
 }
 
@@ -234,6 +296,17 @@ mod tests {
         );
         let kernels = read(text.as_bytes(), Depth::Names, true).unwrap().kernels.unwrap();
         assert_eq!(kernels[3..].iter().map(|kernel| kernel.name).collect::<Vec<_>>(), [b"c"]);
+    }
+
+    #[test]
+    fn a_module_ends_at_its_nul_and_may_import_anywhere_before() {
+        let text = format!(
+            "{MODULE}.extern .func late();\n.entry calls() {{ call late; }}\0.entry after() {{"
+        );
+        let Contents { image, kernels } = read(text.as_bytes(), Depth::Bodies, true).unwrap();
+        let last = kernels.unwrap().pop().unwrap();
+        assert_eq!((last.name, last.body.unwrap().bytes), (&b"calls"[..], 14));
+        assert_eq!(image.requires.unwrap().imports, ["late"]);
     }
 
     #[test]
