@@ -23,8 +23,18 @@ const LARGEST_TWIN: u64 = 16 << 10;
 /// The compressed images without kernels that a file has shown so far, with their sources. Four in
 /// five of cuBLASLt's images repeat one of these, while images with kernels hardly ever repeat.
 pub(in crate::read::scan) type Twins = Mutex<HashMap<TwinKey, (Image, Source)>>;
-/// All that reading it depends on: its target, codec, size, whether its source is sought, its stream.
-type TwinKey = (Target, u8, u64, bool, Box<[u8]>);
+
+/// All that reading an image depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub(in crate::read::scan) struct TwinKey {
+    target: Target,
+    codec: u8,
+    size: u64,
+    role: Role,
+    effort: Effort,
+    seeks_source: bool,
+    stream: Box<[u8]>,
+}
 
 impl Reader<'_> {
     pub(super) fn cuda(&mut self, entry: fatbin::Entry<'_>, outer: Context<'_>) -> Parsed<()> {
@@ -48,7 +58,7 @@ impl Reader<'_> {
                     key.as_ref().and_then(|it| lock(this.twins).get(it).cloned())
                 {
                     this.decoder.expansion.charge(packed.size.max(packed.stream.len() as u64))?;
-                    this.decoded.images.push(Image { role: this.unit.role, ..image });
+                    this.decoded.images.push(image);
                     this.decoded.source = source;
                     return Ok(());
                 }
@@ -96,14 +106,14 @@ impl Reader<'_> {
             && header.kind == Kind::Cubin
             && !header.unlinked
             && self.decoded.source == Source::Untold;
-        (is_plain && self.needs_every_byte() && packed.size <= LARGEST_TWIN).then(|| {
-            (
-                header.target,
-                packed.codec as u8,
-                packed.size,
-                self.seeks_source,
-                packed.stream.into(),
-            )
+        (is_plain && packed.size <= LARGEST_TWIN).then(|| TwinKey {
+            target: header.target,
+            codec: packed.codec as u8,
+            size: packed.size,
+            role: self.unit.role,
+            effort: self.decoded.effort,
+            seeks_source: self.seeks_source,
+            stream: packed.stream.into(),
         })
     }
 

@@ -28,7 +28,7 @@ use crate::read::image::{self, Contents, Kernel, cubin, resources};
 const DEEPEST_WRAPPER: usize = 6;
 
 /// How much of a part is read, within what the scan asks for.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Effort {
     /// No answer rests on it, so its damage is no problem.
     Header,
