@@ -71,7 +71,7 @@ pub(super) fn asks_device(host: &Host<'_>) -> Option<bool> {
 }
 
 fn calls_static_query(host: &Host<'_>) -> Option<bool> {
-    let queries = static_runtime::functions(host, &RUNTIME_QUERIES)?;
+    let queries = static_runtime::functions(host, &RUNTIME_QUERIES, &[])?;
     let references = host.references_to(&queries);
     let is_own = |query, at| host.function_at(query).is_some_and(|code| code.contains(&at));
     Some(references.into_iter().any(|(query, from)| !is_own(query, from.at)))

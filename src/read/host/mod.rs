@@ -1,5 +1,6 @@
 //! Host files (ELF, PE and COFF): their sections, pointers, libraries and registered kernels.
 
+pub(crate) mod calls;
 mod code;
 pub(crate) mod compiling;
 pub(crate) mod cuda_runtime;
@@ -26,6 +27,7 @@ use std::sync::OnceLock;
 use object::LittleEndian as LE;
 use object::{Object, ObjectKind, ObjectSection, ObjectSegment, SectionFlags, SectionKind};
 
+use self::calls::NullCalls;
 use self::dynamic::Dynamic;
 use crate::bytes::{Fields, Parsed, Unreadable};
 use crate::inventory::{Format, HostSide, Processor};
@@ -55,18 +57,17 @@ fn is_coff(head: &[u8]) -> bool {
     is_plain || (head.starts_with(b"\0\0\xff\xff") && head.slice(12, 8) == Ok(BIG_OBJECT))
 }
 
-/// What a host file says of itself, apart from its units. Only its headers are read unless `in_depth`.
-pub(crate) fn side(host: &Host<'_>, has_units: bool, in_depth: bool) -> HostSide {
+/// What a host file says of itself, apart from its units. Only its headers are read without `calls`.
+pub(crate) fn side(host: &Host<'_>, has_units: bool, calls: Option<&NullCalls>) -> HostSide {
     let offloads_with_gcc = gcc_regions::has_table(host);
     let mut side =
         HostSide { processor: host.processor(), offloads_with_gcc, ..HostSide::default() };
-    if in_depth {
-        side.symbols = link_symbols::read(host, has_units);
-    }
-    if in_depth && has_units {
+    let Some(calls) = calls else { return side };
+    side.symbols = link_symbols::read(host, has_units);
+    if has_units {
         side.asks_device = device_queries::asks_device(host);
         side.unloadable = segments::refusal(host);
-        side.null_launches = null_launches::functions(host);
+        side.null_launches = null_launches::functions(host, calls);
     }
     side
 }
@@ -116,6 +117,8 @@ pub(crate) struct Host<'a> {
     relocated: OnceLock<Vec<(u64, u64)>>,
     /// The places that the loader fills with a symbol's address, in order.
     symbolic: OnceLock<Vec<(u64, dynamic::Symbol)>>,
+    /// The slots of the global offset table that hold an address in this file, and that address.
+    filled_slots: OnceLock<Vec<(u64, u64)>>,
 }
 
 impl<'a> Host<'a> {
@@ -144,6 +147,7 @@ impl<'a> Host<'a> {
             frame_index: None,
             relocated: OnceLock::new(),
             symbolic: OnceLock::new(),
+            filled_slots: OnceLock::new(),
         };
         host.set_sections(sections);
         let table = host.sections_named(b".got.plt").next().map(|section| section.address);

@@ -4,12 +4,10 @@
 //! it for each instance that the device pass made. An instance that only the host pass sees keeps
 //! that body: it compiles and links, is never registered, and fails on every GPU.
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
-use rayon::prelude::*;
-
-use super::code::{CHUNK_BYTES, Call, Place, aarch64, occurrences, x86_64};
+use super::calls::NullCalls;
+use super::code::{Call, Place, aarch64, x86_64};
 use super::{Host, Section, dynamic, records, static_runtime};
 use crate::inventory::Processor;
 use crate::search::Literals;
@@ -17,32 +15,32 @@ use crate::search::Literals;
 const LAUNCH: [&[u8]; 2] = [b"cudaLaunchKernel", b"cudaLaunchKernel_ptsz"];
 /// Six zeros are set up within this many bytes.
 const REACH: usize = 96;
-/// Each candidate costs a look at the code around it.
-const MOST_CANDIDATES_PER_CHUNK: usize = CHUNK_BYTES / 64;
 
 /// Ways to pass null for the kernel's parameters: in `r9`, or in `x5`.
-static X86_64_NO_PARAMETERS: LazyLock<Literals> =
-    LazyLock::new(|| Literals::new(&[b"\x45\x31\xc9", b"\x41\xb9\0\0\0\0"]));
-static AARCH64_NO_PARAMETERS: LazyLock<Literals> =
-    LazyLock::new(|| Literals::new(&[b"\x05\x00\x80\xd2", b"\xe5\x03\x1f\xaa"]));
+pub(super) const X86_64_NO_PARAMETERS: &[&[u8]] = &[b"\x45\x31\xc9", b"\x41\xb9\0\0\0\0"];
+pub(super) const AARCH64_NO_PARAMETERS: &[&[u8]] = &[b"\x05\x00\x80\xd2", b"\xe5\x03\x1f\xaa"];
 static RDI_CLEARED: LazyLock<Literals> =
     LazyLock::new(|| Literals::new(&[b"\x31\xff", b"\xbf\0\0\0\0"]));
 
-/// The functions of a linked ELF file that make such a launch: their symbols, or else addresses.
-pub(super) fn functions(host: &Host<'_>) -> Vec<String> {
-    let is_dynamic = !host.slots_importing(&[b"__cudaRegisterFatBinary"]).is_empty();
-    if host.frame_index.is_none()
-        || !host.has_section(records::CUDA_SECTION)
-        || (is_dynamic && host.slots_importing(&LAUNCH).is_empty())
-    {
+fn is_runtime_imported(host: &Host<'_>) -> bool {
+    !host.slots_importing(&[b"__cudaRegisterFatBinary"]).is_empty()
+}
+
+/// Whether it is a linked ELF file that can launch a CUDA kernel.
+pub(super) fn are_possible(host: &Host<'_>) -> bool {
+    host.frame_index.is_some()
+        && host.has_section(records::CUDA_SECTION)
+        && !(is_runtime_imported(host) && host.slots_importing(&LAUNCH).is_empty())
+}
+
+/// The functions that make such a launch: their symbols, or else addresses.
+pub(super) fn functions(host: &Host<'_>, NullCalls(calls): &NullCalls) -> Vec<String> {
+    if calls.is_empty() {
         return Vec::new();
     }
-    let chunks = host.code_chunks().into_par_iter();
-    let mut calls: Vec<_> =
-        chunks.flat_map_iter(|(section, range)| calls(host, section, range)).collect();
-
+    let is_dynamic = is_runtime_imported(host);
     let mut is_launch = foldhash::HashMap::default();
-    calls.retain(|&(_, callee)| match callee {
+    let launches = calls.iter().filter(|&&(_, callee)| match callee {
         Place::Import(symbol) => LAUNCH.iter().any(|name| host.dynamic.is_named(&symbol, name)),
         Place::Unknown => false,
         Place::Here(address) => {
@@ -52,37 +50,31 @@ pub(super) fn functions(host: &Host<'_>) -> Vec<String> {
                     .or_insert_with(|| static_runtime::is_function(host, address, &LAUNCH))
         }
     });
-    let mut functions: Vec<u64> = calls.into_iter().map(|(function, _)| function).collect();
+    let mut functions: Vec<u64> = launches.map(|&(function, _)| function).collect();
     functions.sort_unstable();
     functions.dedup();
     retain_used(host, &mut functions);
     host.function_labels(&functions)
 }
 
-/// The calls whose first and sixth arguments are null, as the function that they are in and their callee.
-fn calls(host: &Host<'_>, section: &Section<'_>, range: Range<usize>) -> Vec<(u64, Place)> {
-    let (patterns, is_kernel_null): (_, fn(&Section<'_>, Range<usize>) -> bool) =
-        match host.processor() {
-            Some(Processor::X86_64) => (&X86_64_NO_PARAMETERS, x86_64::clears_rdi),
-            Some(Processor::Aarch64) => (&AARCH64_NO_PARAMETERS, aarch64::clears_x0),
-            None => return Vec::new(),
-        };
-    // Most code that clears `r9` leaves `rdi` alone, which is quicker to see than to decode.
-    let may_be_null = |&at: &usize| match host.processor() {
-        Some(Processor::X86_64) => {
-            let near = at.saturating_sub(REACH)..section.bytes.len().min(at + REACH);
-            RDI_CLEARED.find(&section.bytes[near]).is_some()
-        }
-        _ => at % 4 == 0,
+/// Most x86-64 code that clears `r9` leaves `rdi` alone, which is quicker to see than to decode.
+pub(super) fn may_be_near(host: &Host<'_>, section: &Section<'_>, at: usize) -> bool {
+    let near = at.saturating_sub(REACH)..section.bytes.len().min(at + REACH);
+    host.processor() != Some(Processor::X86_64) || RDI_CLEARED.find(&section.bytes[near]).is_some()
+}
+
+/// The calls whose first argument is null, among those after the `marks` of a null sixth.
+pub(super) fn calls(host: &Host<'_>, section: &Section<'_>, marks: &[usize]) -> Vec<(u64, Place)> {
+    let is_kernel_null = match host.processor() {
+        Some(Processor::X86_64) => x86_64::clears_rdi,
+        _ => aarch64::clears_x0,
     };
-    let marks = occurrences(patterns, section, range).filter(may_be_null);
-    let marks: Vec<_> = marks.take(MOST_CANDIDATES_PER_CHUNK).collect();
     let null_launch = |Call { reference, setup, .. }| {
         let function = host.function_around(reference.at)?.start;
         let start = setup.start.max(function.saturating_sub(section.address) as usize);
         is_kernel_null(section, start..setup.end).then_some((function, host.follow(reference)?))
     };
-    host.calls_after(section, &marks).into_iter().filter_map(null_launch).collect()
+    host.calls_after(section, marks).into_iter().filter_map(null_launch).collect()
 }
 
 /// Where two objects share an instance and the linker keeps the sound one, the other's body can stay

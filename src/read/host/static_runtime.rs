@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use super::Host;
 use super::code::Place;
+use super::{Host, Section};
 use crate::bytes::Fields;
 use crate::search::Literals;
 
@@ -15,9 +15,13 @@ const PREFIX: &[u8] = b"cuda";
 const MOST_STRINGS: usize = 64;
 /// The runtime's take well under 1,000 bytes.
 const LONGEST_FUNCTION: u64 = 4096;
+/// The runtime is one object, with less code than this.
+const RUNTIME_BYTES: u64 = 1 << 20;
 
 /// Where the functions with these names start, sorted. `None` if none could be found.
-pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
+///
+/// The code around the sorted addresses `near` is searched first, and the rest only if it has none.
+pub(super) fn functions(host: &Host<'_>, names: &[&str], near: &[u64]) -> Option<Vec<u64>> {
     // Without this, a function cannot be told from the next.
     host.frame_index?;
     // A search looks at the first bytes, and thousands of strings start as these do.
@@ -31,12 +35,21 @@ pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
         strings.extend(starts.map(|at| section.address.wrapping_add(at as u64)));
     }
     strings.sort_unstable();
-    let references = host.references_to(&strings).into_iter();
-    let functions = references.filter_map(|(_, from)| host.function_around(from.at));
-    let mut starts: Vec<u64> = functions.map(|function| function.start).collect();
-    starts.sort_unstable();
-    starts.dedup();
-    (!starts.is_empty()).then_some(starts)
+    let is_near = |(section, range): &(&Section<'_>, Range<usize>)| {
+        let [start, end] =
+            [range.start, range.end].map(|at| section.address.wrapping_add(at as u64));
+        let next = near.partition_point(|&at| at < start.saturating_sub(RUNTIME_BYTES));
+        near.get(next).is_some_and(|&at| at < end.saturating_add(RUNTIME_BYTES))
+    };
+    let chunks: (Vec<_>, Vec<_>) = host.code_chunks().into_iter().partition(is_near);
+    <[_; 2]>::from(chunks).into_iter().find_map(|chunks| {
+        let references = host.references_from(chunks, &strings).into_iter();
+        let functions = references.filter_map(|(_, from)| host.function_around(from.at));
+        let mut starts: Vec<u64> = functions.map(|function| function.start).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        (!starts.is_empty()).then_some(starts)
+    })
 }
 
 /// As much of the function at an address as could be the runtime's.

@@ -13,6 +13,8 @@ use crate::bytes::{Parsed, Unreadable};
 use crate::inventory::{Binary, Depth, Format, HostKernels, Role, Runtime, Unit};
 use crate::read::bundle::{Part, sycl};
 use crate::read::codec::Decoder;
+use crate::read::host::calls::Calls;
+use crate::read::host::registration::Registrations;
 use crate::read::host::{self, Host, compiling, link_symbols, links};
 use crate::read::image::{self, source::Source};
 use crate::read::package::File;
@@ -96,29 +98,31 @@ fn read_host<'a>(
     })?;
     let seeks_sources = options.depth >= Depth::Names && !layout.units.is_empty();
     let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
-    let (sources, startup) = rayon::join(
+    let runtime = asks_host.then(|| host_kernels::registers_with(&host)).flatten();
+    let find_calls = || asks_host.then(|| Calls::find(&host, runtime.is_some()));
+    let (sources, calls) = rayon::join(
         || if seeks_sources { HostSources::read(&host, layout) } else { HostSources::default() },
-        || {
-            (seeks_sources && (asks_host || has_copies))
-                .then(|| Startup::read(&host, &scanned.links, layout))
-        },
+        || Progress::time(&options.progress.host_time, find_calls),
     );
-    let registering = Progress::time(&options.progress.host_time, || {
-        if asks_host { host_kernels::registering(&host) } else { Ok(None) }
-    });
-    let registering = registering.map_err(|problem| layout.problems.push(problem)).ok().flatten();
+    let (registrations, null_calls) = calls.map(|it| (it.registrations, it.null_launches)).unzip();
+    let registrations =
+        registrations.and_then(|it| it.map_err(|problem| layout.problems.push(problem)).ok());
+    let callees = registrations.as_ref().map(Registrations::callees).unwrap_or_default();
+    let (registering, null_calls) = (runtime.zip(registrations), null_calls.as_ref());
+    let startup = (seeks_sources && (asks_host || has_copies))
+        .then(|| Startup::read(&host, &scanned.links, callees, layout));
     let linked =
         startup.as_ref().filter(|_| !host.is_object()).map(|it| (it, registering.as_ref()));
     let choice =
         Choice { gpus: &options.only_for, is_spared: false, reads_ahead: layout.is_sparse, linked };
     let has_units = !layout.units.is_empty();
     let side =
-        || Progress::time(&options.progress.host_time, || host::side(&host, has_units, asks_host));
+        || Progress::time(&options.progress.host_time, || host::side(&host, has_units, null_calls));
     let (mut binary, side) =
         decode(host.format(), &sources, startup.as_ref(), choice, options, layout, side);
     // What looked like units may have held only host bitcode.
     binary.host = if has_units && binary.units.is_empty() {
-        host::side(&host, false, asks_host)
+        host::side(&host, false, null_calls)
     } else {
         side
     };
@@ -126,7 +130,7 @@ fn read_host<'a>(
         scanned.compiles = compiling::evidence(&host, &scanned.links);
         binary.host.has_moved_code = facts.has_moved_code;
         if let Some(startup) = &startup {
-            binary.host.cuda_runtime = startup.cuda_runtime;
+            binary.host.cuda_runtime = startup.cuda_runtime();
             scanned.stubs =
                 Progress::time(&options.progress.host_time, || startup.stubs(binary.names()));
             scanned.replaceable_links = link_symbols::replaceable(&host);
@@ -168,7 +172,7 @@ fn decode<T: Send>(
     };
     let follows_host = startup.filter(|_| options.depth >= Depth::Host);
     let (_, decoded) = rayon::join(
-        || Progress::time(&options.progress.host_time, || follows_host.map(Startup::entities)),
+        || Progress::time(&options.progress.host_time, || follows_host.map(Startup::follow)),
         || choice.read(&located, &names, read),
     );
 

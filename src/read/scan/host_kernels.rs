@@ -20,15 +20,12 @@ use crate::search::places;
 pub(super) type Registering<'a> = (Runtime, Registrations<'a>);
 
 /// `None` for a file that registers nothing, or lists its kernels in a table instead.
-pub(super) fn registering<'a>(host: &Host<'a>) -> Parsed<Option<Registering<'a>>> {
+pub(super) fn registers_with(host: &Host<'_>) -> Option<Runtime> {
     let sections = [(Runtime::Cuda, records::CUDA_SECTION), (Runtime::Hip, records::HIP_SECTION)];
     let found = sections.into_iter().find(|(_, name)| host.has_section(name));
-    let Some((runtime, _)) = found.filter(|_| host.has_plain_pointers()) else { return Ok(None) };
+    let (runtime, _) = found.filter(|_| host.has_plain_pointers())?;
     let listed = offload_entries::kernels(host).unwrap_or_default();
-    if listed.iter().any(|&(other, _)| other == runtime) {
-        return Ok(None);
-    }
-    Ok(Some((runtime, Registrations::find(host)?)))
+    listed.iter().all(|&(other, _)| other != runtime).then_some(runtime)
 }
 
 pub(super) fn read(

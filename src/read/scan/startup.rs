@@ -33,32 +33,50 @@ pub(super) struct Startup<'h, 'a> {
     by_offset: HashMap<usize, usize>,
     /// The results of device links.
     links: HashSet<usize>,
-    pub(super) cuda_runtime: Option<CudaRuntime>,
+    libraries: &'h Links,
+    /// Those of the calls that register kernels, sorted.
+    callees: Vec<u64>,
+    cuda_runtime: OnceLock<Option<CudaRuntime>>,
     /// For each registrant.
     entities: OnceLock<Vec<Vec<Entity<'a>>>>,
 }
 
 impl<'h, 'a> Startup<'h, 'a> {
-    pub(super) fn read(host: &'h Host<'a>, libraries: &Links, layout: &Layout<'_>) -> Self {
+    pub(super) fn read(
+        host: &'h Host<'a>,
+        libraries: &'h Links,
+        callees: Vec<u64>,
+        layout: &Layout<'_>,
+    ) -> Self {
         let offset = |container| Some(layout.offset_of(host.at(container).ok()?));
-        let (registrants, cuda_runtime) =
-            rayon::join(|| startup::registrants(host), || cuda_runtime::read(host, libraries));
+        let registrants = startup::registrants(host);
         let numbered = registrants.iter().zip(0..);
         let by_offset = numbered
             .filter_map(|(it, index)| Some((offset(it.record.container)?, index)))
             .collect();
         let links = records::all(host).filter(|record| record.is_device_link);
         let links = links.filter_map(|record| offset(record.container)).collect();
-        Self { host, registrants, by_offset, links, cuda_runtime, entities: OnceLock::new() }
+        let (cuda_runtime, entities) = Default::default();
+        Self { host, registrants, by_offset, links, libraries, callees, cuda_runtime, entities }
     }
 
     fn registrant(&self, unit: &Located<'_>) -> Option<&Registrant> {
         Some(&self.registrants[*self.by_offset.get(&unit.offset)?])
     }
 
-    /// What each constructor registers with CUDA. The first call reads that on one thread, so it is
-    /// best made beside other work.
-    pub(super) fn entities(&self) -> &[Vec<Entity<'a>>] {
+    /// Reads ahead what takes mostly one thread, so this is best called beside other work.
+    pub(super) fn follow(&self) {
+        self.entities();
+        self.cuda_runtime();
+    }
+
+    pub(super) fn cuda_runtime(&self) -> Option<CudaRuntime> {
+        let read = || cuda_runtime::read(self.host, self.libraries, &self.callees);
+        *self.cuda_runtime.get_or_init(read)
+    }
+
+    /// What each constructor registers with CUDA.
+    fn entities(&self) -> &[Vec<Entity<'a>>] {
         self.entities.get_or_init(|| {
             let mut entities = Entities::new(self.host);
             let of =
@@ -125,8 +143,10 @@ impl<'h, 'a> Startup<'h, 'a> {
         for (unit, origin) in units.iter_mut().zip(origins) {
             unit.host.is_never_registered = self.registrant(origin).is_some_and(|it| !it.runs);
             unit.host.is_never_linked = unlinked.iter().any(|it| it.contains(&origin.offset));
-            let runtime =
-                self.cuda_runtime.and_then(|it| it.major).filter(|_| unit.runtime == Runtime::Cuda);
+            let runtime = self
+                .cuda_runtime()
+                .and_then(|it| it.major)
+                .filter(|_| unit.runtime == Runtime::Cuda);
             for image in unit.images.iter_mut().filter(|it| it.kernels != Kernels::NotRead) {
                 image.newer_runtime = runtime.filter(|&it| Some(it) > release(image));
             }
@@ -223,7 +243,7 @@ impl<'h, 'a> Startup<'h, 'a> {
         // A runtime is never older than the code that is linked with it.
         let cuda = units.iter().filter(|unit| unit.runtime == Runtime::Cuda);
         let newest_image = cuda.flat_map(|unit| &unit.images).filter_map(release).max();
-        let runtime = self.cuda_runtime.and_then(|it| it.major).or(newest_image);
+        let runtime = self.cuda_runtime().and_then(|it| it.major).or(newest_image);
         let most_sources = if runtime == Some(12) { MOST_SOURCES } else { 1 };
         let mut owners: Vec<_> = owners.into_iter().collect();
         owners.sort_unstable();

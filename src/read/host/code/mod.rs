@@ -22,17 +22,17 @@ pub(super) const CHUNK_BYTES: usize = 4 << 20;
 const REACH: usize = 160;
 const LEAD: usize = 96;
 
-/// Where any of some patterns starts in a range of a section. One pass costs less than one for each.
+/// Where any of some patterns starts in a range of a section, and which it is.
 pub(super) fn occurrences<'s>(
     patterns: &'s Literals,
     section: &Section<'s>,
     range: Range<usize>,
-) -> impl Iterator<Item = usize> + use<'s> {
+) -> impl Iterator<Item = (usize, usize)> + use<'s> {
     let end = section.bytes.len().min(range.end + REACH);
     let starts = patterns
         .find_iter(&section.bytes[range.start..end])
-        .map(move |it| range.start + it.start());
-    starts.take_while(move |&at| at < range.end)
+        .map(move |it| (range.start + it.start(), it.pattern().as_usize()));
+    starts.take_while(move |&(at, _)| at < range.end)
 }
 
 /// An instruction that names an address.
@@ -53,7 +53,7 @@ pub(super) struct Call {
     pub(super) addresses: Vec<u64>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Operand {
     Address(u64),
     /// Where the address is stored.
@@ -119,7 +119,16 @@ impl<'a> Host<'a> {
     pub(super) fn references_in(&self, code: Range<u64>) -> Vec<(Reference, Place)> {
         let mut found = Vec::new();
         if let Some((section, range)) = self.locate(code) {
-            self.visit(section, range, &mut |it| found.extend(self.follow(it).map(|to| (it, to))));
+            // Code that registers kernels calls one function for each.
+            let mut last_call: Option<(Operand, Option<Place>)> = None;
+            self.visit(section, range, &mut |it| {
+                let to = match last_call {
+                    _ if !it.is_call => self.follow(it),
+                    Some((operand, to)) if operand == it.operand => to,
+                    _ => last_call.insert((it.operand, self.follow(it))).1,
+                };
+                found.extend(to.map(|to| (it, to)));
+            });
         }
         found
     }
@@ -180,15 +189,22 @@ impl<'a> Host<'a> {
 
     /// Each of the sorted `targets` that code refers to, with where it does. This reads all its code.
     pub(super) fn references_to(&self, targets: &[u64]) -> Vec<(u64, Reference)> {
-        if targets.is_empty() {
+        self.references_from(self.code_chunks(), targets)
+    }
+
+    /// The same, for only some of its [`code_chunks`](Self::code_chunks).
+    pub(super) fn references_from(
+        &self,
+        chunks: Vec<(&Section<'a>, Range<usize>)>,
+        targets: &[u64],
+    ) -> Vec<(u64, Reference)> {
+        if targets.is_empty() || chunks.is_empty() {
             return Vec::new();
         }
         // Code names a target itself, or the slot that holds it, or the stub that jumps through that.
         let mut names: HashMap<u64, u64> = targets.iter().map(|&it| (it, it)).collect();
-        let slots =
-            self.sections.iter().filter(|it| self.may_hold_slots(it)).flat_map(Section::words);
         let tables = || self.sections.iter().filter(|it| it.name.starts_with(b".plt"));
-        let held = slots.filter_map(|(slot, _)| Some((slot, self.slot(slot)?.here()?)));
+        let held = self.filled_slots().iter().copied();
         names.extend(held.filter(|(_, target)| targets.binary_search(target).is_ok()));
         for (stub, _) in tables().flat_map(Section::words) {
             let target = self.stub_slot(stub).and_then(|slot| names.get(&slot).copied());
@@ -218,7 +234,7 @@ impl<'a> Host<'a> {
             }
             found
         };
-        let chunks = self.code_chunks().into_par_iter();
+        let chunks = chunks.into_par_iter();
         chunks.filter(|(it, _)| !it.name.starts_with(b".plt")).flat_map_iter(in_chunk).collect()
     }
 
@@ -265,6 +281,15 @@ impl<'a> Host<'a> {
     fn may_hold_slots(&self, section: &Section<'_>) -> bool {
         section.name.starts_with(b".got")
             || (!self.has_section_table() && self.is_writable(section.address))
+    }
+
+    fn filled_slots(&self) -> &[(u64, u64)] {
+        self.filled_slots.get_or_init(|| {
+            let tables = self.sections.iter().filter(|it| self.may_hold_slots(it));
+            let slots = tables.flat_map(Section::words).map(|(slot, _)| slot);
+            let filled = slots.filter_map(|slot| Some((slot, self.slot(slot)?.here()?)));
+            filled.take(self.most_relocations()).collect()
+        })
     }
 
     /// What a slot of the global offset table holds.

@@ -5,34 +5,27 @@
 
 mod relocations;
 
-use std::ops::Range;
-use std::sync::LazyLock;
-
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::code::{CHUNK_BYTES, Call, aarch64, occurrences};
+use super::code::{Call, aarch64};
 use super::literals::Names;
 use super::{Host, Section};
 use crate::bytes::{Parsed, Unreadable};
 use crate::inventory::Processor;
 use crate::read::image::cubin;
-use crate::search::Literals;
 
 const REGISTRARS: [&[u8]; 2] = [b"__cudaRegisterFunction", b"__hipRegisterFunction"];
-/// Each candidate call costs a look at the code around it.
-const MOST_CALLS_PER_CHUNK: usize = CHUNK_BYTES / 24;
 
 /// Ways to pass -1 as the fifth argument: in `r8d`, on Windows on the stack, or in `w4`.
-static SYSTEM_V_LIMITS: LazyLock<Literals> = LazyLock::new(|| {
-    Literals::new(&[b"\x41\xb8\xff\xff\xff\xff", b"\x41\x83\xc8\xff", b"\x6a\xff\x41\x58"])
-});
-static WINDOWS_LIMITS: LazyLock<Literals> = LazyLock::new(|| {
-    Literals::new(&[b"\xc7\x44\x24\x20\xff\xff\xff\xff", b"\x83\x4c\x24\x20\xff"])
-});
-static AARCH64_LIMIT: LazyLock<Literals> = LazyLock::new(|| Literals::new(&[b"\x04\0\x80\x12"]));
+pub(super) const SYSTEM_V_LIMITS: &[&[u8]] =
+    &[b"\x41\xb8\xff\xff\xff\xff", b"\x41\x83\xc8\xff", b"\x6a\xff\x41\x58"];
+pub(super) const WINDOWS_LIMITS: &[&[u8]] =
+    &[b"\xc7\x44\x24\x20\xff\xff\xff\xff", b"\x83\x4c\x24\x20\xff"];
+pub(super) const AARCH64_LIMITS: &[&[u8]] = &[b"\x04\0\x80\x12"];
 
 /// The calls that may register a kernel.
+#[derive(Default)]
 pub(crate) struct Registrations<'a> {
     /// Each one's callee, unless it is in a register, and the name that it passes.
     calls: Vec<(Option<u64>, &'a [u8])>,
@@ -41,24 +34,32 @@ pub(crate) struct Registrations<'a> {
 }
 
 impl<'a> Registrations<'a> {
-    /// There are none in the code of other processors.
-    pub(crate) fn find(host: &Host<'a>) -> Parsed<Self> {
-        let names = Names::new(host);
+    /// `in_code` are the [`calls`] of a linked file. An object's relocations show its own.
+    pub(super) fn new(
+        host: &Host<'a>,
+        in_code: Vec<(Option<u64>, &'a [u8])>,
+        names: &Names<'_, 'a>,
+    ) -> Parsed<Self> {
         let (calls, registrars) = if host.processor().is_none() {
             Default::default()
         } else if host.is_object() {
-            let kernels = relocations::registered_kernels(host, &names).into_iter();
+            let kernels = relocations::registered_kernels(host, names).into_iter();
             (kernels.map(|name| (Some(0), name)).collect(), vec![0])
         } else {
-            let chunks = host.code_chunks().into_par_iter().filter(|_| !names.is_exhausted());
-            let calls =
-                chunks.flat_map_iter(|(section, range)| calls(host, section, range, &names));
-            (calls.collect(), host.slots_importing(&REGISTRARS))
+            (in_code, host.slots_importing(&REGISTRARS))
         };
         match names.is_exhausted() {
             true => Err(Unreadable::because("its code refers to implausibly many names")),
             false => Ok(Self { calls, registrars }),
         }
+    }
+
+    /// What they call, sorted. A static runtime that registers anything is among it.
+    pub(crate) fn callees(&self) -> Vec<u64> {
+        let mut callees: Vec<_> = self.calls.iter().filter_map(|&(callee, _)| callee).collect();
+        callees.sort_unstable();
+        callees.dedup();
+        callees
     }
 
     /// The name of each kernel, as often as it is registered. `is_kernel` knows the images' names.
@@ -82,21 +83,14 @@ impl<'a> Registrations<'a> {
     }
 }
 
-/// Each call that passes a name and a thread limit of -1, as its callee and that name.
-fn calls<'a>(
+/// Each call that passes a name after one of the thread `limits`, as its callee and that name.
+pub(super) fn calls<'a>(
     host: &Host<'a>,
     section: &Section<'_>,
-    range: Range<usize>,
+    limits: &[usize],
     names: &Names<'_, 'a>,
 ) -> Vec<(Option<u64>, &'a [u8])> {
     let is_arm = host.processor() == Some(Processor::Aarch64);
-    let patterns = match host.is_windows() {
-        _ if is_arm => &AARCH64_LIMIT,
-        true => &WINDOWS_LIMITS,
-        false => &SYSTEM_V_LIMITS,
-    };
-    let limits = occurrences(patterns, section, range).filter(|at| !is_arm || at % 4 == 0);
-    let limits: Vec<_> = limits.take(MOST_CALLS_PER_CHUNK).collect();
     let named = |call: Call| {
         let name = match is_arm {
             true => names.at(aarch64::value_before(section, call.setup.end, 2, 3)?),
@@ -104,5 +98,5 @@ fn calls<'a>(
         };
         Some((host.callee(call.reference), name?))
     };
-    host.calls_after(section, &limits).into_iter().filter_map(named).collect()
+    host.calls_after(section, limits).into_iter().filter_map(named).collect()
 }
