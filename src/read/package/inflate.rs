@@ -11,12 +11,14 @@
 //!
 //! One zlib-rs decoder that knows the true history is passed from piece to piece. It corrects the
 //! start of each guess until 32 KiB in a row agree; from there on both would decode the same, so
-//! the rest stands. It also decodes any piece that has no cut, or outgrows its buffer.
+//! the rest stands. It also decodes any piece that has no cut, or outgrows its buffer. In host code
+//! the errors last, and there libdeflate decodes each piece again, with the true history.
 //!
 //! `rapidgzip-core` scales on any data, but its decoder for unknown history is several times slower,
 //! so it gains nothing on two cores, and its threads lie outside our pool and budget.
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 
@@ -35,6 +37,10 @@ const HEADROOM: usize = 3;
 /// What the pieces of all threads come to, so that their buffers fit in the budget.
 const ALL_PIECES: usize = 32 << 20;
 const MOST_THREADS: usize = 12;
+/// The stream is divided evenly into steps. A piece takes this many, or fewer where they expand to more.
+const STEPS_PER_PIECE: usize = 4;
+/// Taken for the ratio of the first pieces. A library starts with tables and host code.
+const FIRST_RATIO: u64 = 6;
 /// Blocks are tens of kilobytes, and one in eight starts on a byte boundary.
 const FURTHEST_SEARCH: usize = 1 << 20;
 const MOST_TRIALS: usize = 512;
@@ -79,20 +85,23 @@ fn in_pieces_of(
     let job = Job {
         stored,
         size,
-        cuts: (0..count).map(|_| OnceLock::new()).collect(),
+        cuts: (0..count * STEPS_PER_PIECE).map(|_| OnceLock::new()).collect(),
         next: AtomicUsize::new(0),
+        steps: AtomicUsize::new(0),
         relay: Relay::new(Exact {
             inflater: Inflater::at(0),
             written: 0,
             history: vec![0; WINDOW],
+            errors_last: false,
         }),
         keep,
         checksums: Mutex::default(),
     };
+    job.expect(1, FIRST_RATIO);
     let longest = (stored.len() / count + FURTHEST_SEARCH + 4 * WINDOW).min(2 * output);
     let work = || {
         // Without a buffer this thread takes no piece, and the stream may be left unfinished.
-        if job.next.load(Relaxed) < count
+        if job.next.load(Relaxed) < job.cuts.len()
             && let Ok(mut buffer) = budget.buffer(longest + output * HEADROOM)
         {
             let (scratch, out) = buffer.split_at_mut(longest);
@@ -111,9 +120,11 @@ fn in_pieces_of(
 struct Job<'a> {
     stored: &'a [u8],
     size: u64,
-    /// Where each piece's first block starts, if one was found.
+    /// For each step, where the first block from there on starts, if one was found.
     cuts: Vec<OnceLock<Option<usize>>>,
+    /// The first step of the next piece, and how many it is to take.
     next: AtomicUsize,
+    steps: AtomicUsize,
     relay: Relay,
     keep: Option<&'a Patchwork>,
     /// Of each run that was written, by its offset.
@@ -126,35 +137,62 @@ struct Exact {
     written: u64,
     /// The last `WINDOW` bytes of that.
     history: Vec<u8>,
+    /// Whether the latest guess was still wrong half way through.
+    errors_last: bool,
 }
+
+/// As steps.
+type Piece = Range<usize>;
 
 impl Job<'_> {
     /// Pieces are taken in order, so the one ahead is always in the hands of a running thread.
     fn work(&self, scratch: &mut [u8], buffer: &mut [u8]) {
         loop {
-            let piece = self.next.fetch_add(1, Relaxed);
-            if piece >= self.cuts.len() {
+            let steps = self.steps.load(Relaxed);
+            let first = self.next.fetch_add(steps, Relaxed);
+            if first >= self.cuts.len() {
                 return;
             }
-            if self.decode(piece, scratch, buffer).is_none() {
+            let piece = first..self.cuts.len().min(first + steps);
+            if self.decode(&piece, scratch, buffer).is_none() {
                 return self.relay.give_up();
             }
         }
     }
 
-    fn decode(&self, piece: usize, scratch: &mut [u8], buffer: &mut [u8]) -> Option<()> {
-        let input = &self.stored[..self.start_of(piece + 1)];
-        let guessed = self.guess(piece, scratch, buffer);
-        let mut exact = self.relay.take(piece)?;
+    /// Sizes the next pieces for a part of the stream in which `stored` bytes expand to `output`.
+    fn expect(&self, stored: usize, output: u64) {
+        let usual = self.size as f64 / self.stored.len() as f64;
+        let steps = (STEPS_PER_PIECE as f64 * usual * stored as f64 / output as f64).ceil();
+        self.steps.store((steps as usize).clamp(1, STEPS_PER_PIECE), Relaxed);
+    }
+
+    fn decode(&self, piece: &Piece, scratch: &mut [u8], buffer: &mut [u8]) -> Option<()> {
+        let (start, end) = (self.start_of(piece.start), self.start_of(piece.end));
+        let known = self.relay.history(piece.start);
+        let history = known.as_deref().unwrap_or(&[0; WINDOW]);
+        let mut guessed = self.guess(piece, history, scratch, buffer);
+        let mut exact = self.relay.take(piece.start)?;
+        let (from, before) = (exact.inflater.position, exact.written);
+        // The cut of an earlier step can lie beyond this piece's end.
+        let input = &self.stored[..end.max(from)];
+        let is_repeated = known.is_none() && exact.errors_last;
+        if let Some(length) = guessed.filter(|_| is_repeated) {
+            let middle = length / 2..WINDOW + length / 2;
+            let guess = buffer[middle.clone()].to_vec();
+            guessed = self.guess(piece, &exact.history, scratch, buffer);
+            exact.errors_last = buffer[middle] != guess;
+        }
         let buffer = &mut buffer[WINDOW..];
         let mut length = 0;
-        if let Some(guessed) = guessed {
+        if let Some(guessed) = guessed.filter(|_| from == start) {
             let agrees;
             (length, agrees) = correct(&mut exact.inflater, input, &mut buffer[..guessed])?;
+            exact.errors_last |= length > WINDOW + guessed / 2;
             if agrees {
                 length = guessed;
                 exact.inflater = Inflater::after(&buffer[length - WINDOW..length], input.len())?;
-                exact.inflater.has_ended = piece + 1 == self.cuts.len();
+                exact.inflater.has_ended = piece.end == self.cuts.len();
             }
         }
         loop {
@@ -165,7 +203,10 @@ impl Job<'_> {
             exact.history.drain(..length.min(WINDOW));
             exact.history.extend(&buffer[length.saturating_sub(WINDOW)..length]);
             if length < buffer.len() {
-                self.relay.pass_on(exact);
+                if exact.written > before {
+                    self.expect(input.len() - from, exact.written - before);
+                }
+                self.relay.pass_on(exact, piece.end);
                 return self.write(offset, &buffer[..length]);
             }
             self.write(offset, buffer)?;
@@ -173,17 +214,22 @@ impl Job<'_> {
         }
     }
 
-    /// Decodes a piece into `buffer`, after a window of history, and gives its length. libdeflate
-    /// takes only whole streams, so one is made of it in `scratch`.
-    fn guess(&self, piece: usize, scratch: &mut [u8], buffer: &mut [u8]) -> Option<usize> {
-        let start = if piece == 0 { 0 } else { self.cut(piece)? };
-        let (end, last_block) = match piece + 1 == self.cuts.len() {
+    /// Decodes a piece into `buffer`, after its `history`, and gives its length. libdeflate takes
+    /// only whole streams, so one is made of it in `scratch`.
+    fn guess(
+        &self,
+        piece: &Piece,
+        history: &[u8],
+        scratch: &mut [u8],
+        buffer: &mut [u8],
+    ) -> Option<usize> {
+        let start = if piece.start == 0 { 0 } else { self.cut(piece.start)? };
+        let (end, last_block) = match piece.end == self.cuts.len() {
             true => (self.stored.len(), &[][..]),
-            false => (self.cut(piece + 1)?, LAST_BLOCK),
+            false => (self.cut(piece.end)?, LAST_BLOCK),
         };
-        let history = self.relay.history(piece).unwrap_or_else(|| vec![0; WINDOW]);
         let mut stream = io::Cursor::new(scratch);
-        for part in [&HISTORY_HEADER, &history[..], self.stored.get(start..end)?, last_block] {
+        for part in [&HISTORY_HEADER, history, self.stored.get(start..end)?, last_block] {
             stream.write_all(part).ok()?;
         }
         let stream = &stream.get_ref()[..stream.position() as usize];
@@ -192,26 +238,27 @@ impl Job<'_> {
         buffer[WINDOW..length].strip_suffix(marker).map(<[u8]>::len)
     }
 
-    fn even_start_of(&self, piece: usize) -> usize {
-        self.stored.len() / self.cuts.len() * piece
+    fn even_start_of(&self, step: usize) -> usize {
+        self.stored.len() / self.cuts.len() * step
     }
 
-    fn start_of(&self, piece: usize) -> usize {
-        if piece == self.cuts.len() {
-            return self.stored.len();
+    fn start_of(&self, step: usize) -> usize {
+        match step {
+            0 => 0,
+            _ if step == self.cuts.len() => self.stored.len(),
+            _ => self.cut(step).unwrap_or_else(|| self.even_start_of(step)),
         }
-        self.cut(piece).unwrap_or_else(|| self.even_start_of(piece))
     }
 
-    fn cut(&self, piece: usize) -> Option<usize> {
-        *self.cuts[piece].get_or_init(|| {
-            let from = self.even_start_of(piece);
-            let length = (self.even_start_of(1) / 2).min(FURTHEST_SEARCH);
-            let search =
-                places(&self.stored[from..from + length], may_start_block).map(|at| from + at);
+    fn cut(&self, step: usize) -> Option<usize> {
+        *self.cuts[step].get_or_init(|| {
+            let from = self.even_start_of(step);
+            let length = self.even_start_of(STEPS_PER_PIECE).min(FURTHEST_SEARCH);
+            let within = from..self.stored.len().min(from + length);
+            let search = places(&self.stored[within.clone()], may_start_block).map(|at| from + at);
             let likely = search.filter_map(|at| Some(at + block_start(&self.stored[at..])?));
             let mut scratch = [0; WINDOW / 4];
-            likely.filter(|&at| at < self.even_start_of(piece + 1)).take(MOST_TRIALS).find(|&at| {
+            likely.filter(|at| within.contains(at)).take(MOST_TRIALS).find(|&at| {
                 let trial = Inflater::after(&[0; WINDOW], at)
                     .and_then(|mut it| it.fill(self.stored, &mut scratch));
                 trial == Some(scratch.len())
@@ -328,35 +375,35 @@ struct Relay {
 }
 
 struct Turn {
-    piece: usize,
+    /// The first of the piece whose turn it is.
+    step: usize,
     exact: Option<Exact>,
     has_failed: bool,
 }
 
 impl Relay {
     fn new(exact: Exact) -> Self {
-        let turn = Mutex::new(Turn { piece: 0, exact: Some(exact), has_failed: false });
+        let turn = Mutex::new(Turn { step: 0, exact: Some(exact), has_failed: false });
         Self { turn, passed: Condvar::new() }
     }
 
-    /// The true history, if it is this piece's turn already.
-    fn history(&self, piece: usize) -> Option<Vec<u8>> {
+    /// The true history, if it is already the turn of the piece that starts at this step.
+    fn history(&self, step: usize) -> Option<Vec<u8>> {
         let turn = lock(&self.turn);
-        turn.exact.as_ref().filter(|_| turn.piece == piece).map(|exact| exact.history.clone())
+        turn.exact.as_ref().filter(|_| turn.step == step).map(|exact| exact.history.clone())
     }
 
     /// `None` once any piece has failed.
-    fn take(&self, piece: usize) -> Option<Exact> {
-        let turn = self
-            .passed
-            .wait_while(lock(&self.turn), |turn| turn.piece != piece && !turn.has_failed);
+    fn take(&self, step: usize) -> Option<Exact> {
+        let turn =
+            self.passed.wait_while(lock(&self.turn), |turn| turn.step != step && !turn.has_failed);
         let mut turn = turn.unwrap_or_else(PoisonError::into_inner);
         if turn.has_failed { None } else { turn.exact.take() }
     }
 
-    fn pass_on(&self, exact: Exact) {
+    fn pass_on(&self, exact: Exact, step: usize) {
         let mut turn = lock(&self.turn);
-        (turn.piece, turn.exact) = (turn.piece + 1, Some(exact));
+        (turn.step, turn.exact) = (step, Some(exact));
         self.passed.notify_all();
     }
 

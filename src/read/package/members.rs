@@ -176,11 +176,13 @@ impl<'a> Package<'a> {
                 _ => {}
             }
         };
-        // A large member keeps several threads busy, and leaves its temporary files to the next.
+        // A large member keeps several threads busy, and leaves its temporary files to the next. But
+        // a thread that inflates one alone makes no wrong guess, so two threads take one each.
         let (large, small) = files.into_iter().partition::<Vec<_>, _>(|&(_, index)| {
             matches!(&self.members[index].content, Content::Zipped(it) if it.is_large())
         });
-        let lanes = rayon::current_num_threads().div_ceil(THREADS_PER_LARGE_MEMBER);
+        let threads = rayon::current_num_threads();
+        let lanes = threads.div_ceil(THREADS_PER_LARGE_MEMBER).max(threads.min(2));
         rayon::join(
             || for_each_in_lanes(lanes, &large, visit),
             || for_each_in_order(&small, visit),

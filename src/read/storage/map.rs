@@ -14,11 +14,12 @@ pub(crate) fn map_file(file: &File) -> io::Result<Mmap> {
     unsafe { Mmap::map(file) }
 }
 
-/// Maps files of one length as one, in which each stripe comes from the next file in turn. Only
-/// Unix takes more than one.
+/// Maps the first `length` bytes of some files as one, in which each stripe comes from the next
+/// file in turn. Only Unix takes more than one.
 #[allow(unsafe_code)]
-pub(super) fn map_stripes(files: &[File], stripe: usize) -> io::Result<Mmap> {
-    let map = map_file(&files[0])?;
+pub(super) fn map_stripes(files: &[File], stripe: usize, length: usize) -> io::Result<Mmap> {
+    // SAFETY: as in `map_file`.
+    let map = unsafe { memmap2::MmapOptions::new().len(length).map(&files[0]) }?;
     #[cfg(unix)]
     for (number, part) in map.chunks(stripe).enumerate().filter(|it| it.0 % files.len() > 0) {
         let file = std::os::fd::AsRawFd::as_raw_fd(&files[number % files.len()]);

@@ -49,7 +49,9 @@ pub(crate) struct Patchwork {
 impl Patchwork {
     /// What is not written holds arbitrary bytes.
     pub(crate) fn new(size: u64, writers: usize, spares: &Spares) -> io::Result<Self> {
-        let count = (size / SMALLEST_FILE).min(writers as u64).clamp(1, MOST_FILES);
+        // Each write spans stripes, so writers would still meet if they had only one file each.
+        let wanted = if writers > 1 { 3 * writers as u64 } else { 1 };
+        let count = (size / SMALLEST_FILE).min(wanted).clamp(1, MOST_FILES);
         let mut files = lock(&spares.0).pop().unwrap_or_default();
         while files.len() < count as usize {
             files.push(tempfile::tempfile()?);
@@ -73,8 +75,12 @@ impl Patchwork {
     pub(crate) fn finish(self) -> io::Result<Bytes> {
         let open = |file: Mutex<File>| file.into_inner().unwrap_or_else(PoisonError::into_inner);
         let files: Vec<_> = self.files.into_iter().map(open).collect();
-        files.iter().try_for_each(|file| file.set_len(self.size))?;
-        let map = map_stripes(&files, self.stripe as usize)?;
+        for file in &files {
+            // A spare is never shortened, since that frees its pages while the reader waits.
+            file.set_len(file.metadata()?.len().max(self.size))?;
+        }
+        let length = self.size.try_into().map_err(io::Error::other)?;
+        let map = map_stripes(&files, self.stripe as usize, length)?;
         Ok(Bytes::Patched { map, _files: Loan(files, self.spares) })
     }
 }
