@@ -19,13 +19,13 @@ const SMALLEST_MAPPED: u64 = 32 << 10;
 pub(super) fn visit(walk: &Walk<'_>, mut inputs: Vec<Listed<'_>>) {
     inputs.sort_by_key(|input| Reverse(input.size));
     for_each_in_order(&inputs, |input| {
-        if let Err(fault) = visit_input(walk, input) {
+        if let Err(fault) = visit_input(walk, input, inputs.len() == 1) {
             walk.visitor.problem(input.place.clone(), fault.to_string());
         }
     });
 }
 
-fn visit_input(walk: &Walk<'_>, input: &Listed<'_>) -> Result<()> {
+fn visit_input(walk: &Walk<'_>, input: &Listed<'_>, is_alone: bool) -> Result<()> {
     let with_node = |size, origin, work: &dyn Fn(&Node<'_>)| {
         work(&Node {
             walk,
@@ -48,9 +48,9 @@ fn visit_input(walk: &Walk<'_>, input: &Listed<'_>) -> Result<()> {
         Source::Memory(bytes) => visit(Origin::Argument(None), bytes),
         Source::Pipe => visit(Origin::Argument(None), &spool(File::open(path)?, limits)?),
         Source::File if input.is_argument => {
-            with_file(path, |bytes| visit(Origin::Argument(Some(path)), bytes))?;
+            with_file(path, is_alone, |bytes| visit(Origin::Argument(Some(path)), bytes))?;
         }
-        Source::File => with_file(path, |bytes| visit(Origin::Found(path), bytes))?,
+        Source::File => with_file(path, is_alone, |bytes| visit(Origin::Found(path), bytes))?,
         Source::Image(layout) => {
             let layout = layout.as_ref().as_ref().map_err(Fault::clone)?;
             with_node(layout.size_on_disk(path), Origin::Found(path), &|node| {
@@ -70,11 +70,11 @@ pub(super) fn visit_thin_member(node: &Node<'_>, path: &Path) {
             .open(bytes),
     };
     let explain = |fault| Fault::Unreadable(format!("thin archive member: {fault}"));
-    node.report(path.and_then(|path| with_file(&path, visit)).map_err(explain));
+    node.report(path.and_then(|path| with_file(&path, false, visit)).map_err(explain));
 }
 
 /// Lends a file's bytes, and fails if it changed meanwhile.
-fn with_file(path: &Path, work: impl FnOnce(&[u8])) -> Result<()> {
+fn with_file(path: &Path, is_alone: bool, work: impl FnOnce(&[u8])) -> Result<()> {
     let file = open_regular(path)?;
     let stamp = |metadata: fs::Metadata| (metadata.len(), metadata.modified().ok());
     let before = stamp(file.metadata()?);
@@ -87,7 +87,12 @@ fn with_file(path: &Path, work: impl FnOnce(&[u8])) -> Result<()> {
         let map = map_file(&file)?;
         drop(file);
         work(&map);
-        unmap_file(map);
+        // The pool is then idle while the results are judged. Among many files, maps would pile up.
+        if is_alone && cfg!(unix) {
+            rayon::spawn(|| unmap_file(map));
+        } else {
+            unmap_file(map);
+        }
     }
     if fs::metadata(path).ok().map(stamp) != Some(before) {
         return Err(Fault::Unreadable("the file changed while it was being read".into()));
