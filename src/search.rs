@@ -64,6 +64,7 @@ pub(crate) fn places<const N: usize>(
 
 /// The end of the next block in which a place passes, and a bit for each that does. As a function of
 /// its own, it keeps what the test captures in registers.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
 #[inline(never)]
 fn next_passing<const N: usize>(
     bytes: &[u8],
