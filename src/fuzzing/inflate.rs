@@ -10,7 +10,7 @@ use crate::read::storage::Budget;
 
 // Through a zip archive, a wrong result would be hidden by the fallback to one thread.
 #[allow(clippy::duplicate_mod)]
-#[path = "../read/package/inflate.rs"]
+#[path = "../read/package/inflate/mod.rs"]
 mod parallel;
 
 const LAST_BLOCK: &[u8] = b"\x03\0";
