@@ -15,8 +15,10 @@ pub(super) struct Parser<'a> {
 
 pub(super) fn parse(name: &str, max_depth: usize) -> Option<Tree<'_>> {
     let rest = name.strip_prefix("_Z").filter(|_| name.is_ascii())?;
-    let mut parser =
-        Parser { rest, nodes: Vec::new(), substitutions: Vec::new(), depth_left: max_depth };
+    // Threads that grow their vectors wait on each other in glibc's `realloc`.
+    let room = (name.len() / 8).min(1024);
+    let (nodes, substitutions) = (Vec::with_capacity(room), Vec::with_capacity(room));
+    let mut parser = Parser { rest, nodes, substitutions, depth_left: max_depth };
     let mut root = if parser.eat("TS") { parser.type_()? } else { parser.encoding()? };
     if parser.rest.starts_with('.') {
         root = parser.sequence([root, Text(" [clone "), Text(parser.rest), Text("]")]);
