@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::data::Data;
 use super::fault::{Fault, Result};
@@ -183,8 +184,17 @@ impl<'a> Package<'a> {
         });
         let threads = rayon::current_num_threads();
         let lanes = threads.div_ceil(THREADS_PER_LARGE_MEMBER).max(threads.min(2));
+        let unstarted = AtomicUsize::new(large.len());
+        let visit_large = |file: &_| {
+            unstarted.fetch_sub(1, Relaxed);
+            visit(file);
+            // Those that are still growing can then have the pages.
+            if unstarted.load(Relaxed) == 0 {
+                node.walk.settings.budget.spares.release();
+            }
+        };
         rayon::join(
-            || for_each_in_lanes(lanes, &large, visit),
+            || for_each_in_lanes(lanes, &large, visit_large),
             || for_each_in_order(&small, visit),
         );
     }
