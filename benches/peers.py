@@ -86,6 +86,18 @@ def same_cubin_kernels(ours: str, peer: str) -> bool:
     return kernels == cuobjdump_kernels(peer)
 
 
+def same_total(as_json: Command) -> Callable[[str, str], bool]:
+    """A table leaves names out, so its total is held to the JSON, and that to the peer."""
+
+    def agree(ours: str, peer: str) -> bool:
+        listing = subprocess.check_output(as_json, text=True)
+        (binary,) = json.loads(listing)["binaries"]
+        total = f" {len(binary['kernels']):,} kernels,"
+        return total in ours.splitlines()[-1] and same_cubin_kernels(listing, peer)
+
+    return agree
+
+
 def same_verdict(ours: str, peer: str) -> bool:
     """cuobjdump gives no verdict, but must show kernels for each GPU that passes."""
     targets = {target for target, _ in cuobjdump_kernels(peer)}
@@ -143,6 +155,15 @@ def rows(fatscope: str, scratch: Path) -> Iterator[Row]:
         [*kernels, cublas],
         symbols,
         same_cubin_kernels,
+        has_floor=True,
+    )
+    yield Row(
+        "cuBLASLt kernels, as a table",
+        name,
+        12,
+        [fatscope, "list", "--kernels", cublas],
+        symbols,
+        same_total([*kernels, cublas]),
         has_floor=True,
     )
     yield Row(
