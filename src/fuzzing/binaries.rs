@@ -4,7 +4,8 @@ use super::{limits, options, scan_bytes, use_one_thread, write, write_packaged};
 use crate::inventory::{Codec, Depth, Kind};
 use crate::read::bundle::{aotriton, clang, gzip, hcf, kpack, ocloc, sycl, tensile};
 use crate::read::codec::{Decoder, Packed, Step};
-use crate::read::host::{Host, offload_entries, registration};
+use crate::read::host::calls::Calls;
+use crate::read::host::{Host, offload_entries};
 use crate::read::image::source::Source;
 use crate::read::image::{self, cubin, linkage, ptx, spirv};
 use crate::read::storage::{Budget, Quota};
@@ -125,7 +126,7 @@ pub fn host(bytes: &[u8]) {
     let Ok(host) = Host::parse(bytes) else { return };
     // A scan reads these only where it finds signs of their runtime.
     let _ = offload_entries::kernels(&host);
-    let _ = registration::Registrations::find(&host).map(|calls| calls.kernels(&|_| true));
+    let _ = Calls::find(&host, true).registrations.map(|calls| calls.kernels(&|_| true));
     sycl::payloads(&host, &sycl::descriptors(&host).unwrap_or_default()).for_each(drop);
     crate::scan(&[write_packaged(&[("input", bytes)])], &options(Depth::Host));
 }

@@ -2,8 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use super::inflater::Inflater;
-use super::{STORED_HEADER, WINDOW};
+use super::inflater::{Inflater, STORED_HEADER, WINDOW};
 use crate::search::places;
 
 /// Blocks are tens of kilobytes, and one in eight starts on a byte boundary.

@@ -4,6 +4,10 @@ use flate2::{FlushDecompress, Status};
 
 use crate::read::storage::Recycled;
 
+/// How far back a block may copy from.
+pub(super) const WINDOW: usize = 32 << 10;
+pub(super) const STORED_HEADER: usize = 5;
+
 pub(super) struct Inflater {
     state: Recycled,
     pub(super) position: usize,

@@ -32,11 +32,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use libdeflater::Decompressor;
 
 use self::cuts::{Cuts, FURTHEST_SEARCH};
-use self::inflater::Inflater;
+use self::inflater::{Inflater, STORED_HEADER, WINDOW};
 use self::relay::{Exact, Relay};
 use crate::read::storage::{Budget, Bytes, Patchwork, Spool, lock};
 
-const WINDOW: usize = 32 << 10;
 const LARGEST_WHOLE: usize = 16 << 20;
 /// What a piece expands to on average. Longer ones need fewer corrections.
 const LONGEST_PIECE: usize = 8 << 20;
@@ -49,7 +48,6 @@ const MOST_THREADS: usize = 12;
 const STEPS_PER_PIECE: usize = 8;
 /// Taken for the ratio of the first pieces. A library starts with tables and host code.
 const FIRST_RATIO: u64 = 6;
-const STORED_HEADER: usize = 5;
 /// A stored block of `WINDOW` bytes starts so.
 const HISTORY_HEADER: [u8; STORED_HEADER] = [0, 0, 0x80, 0xff, 0x7f];
 /// A last, stored block. Its contents come out only if what precedes it ends between two blocks.

@@ -2,8 +2,7 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::WINDOW;
-use super::inflater::Inflater;
+use super::inflater::{Inflater, WINDOW};
 use crate::read::storage::lock;
 
 /// The decoder that has seen everything so far, and how much that came to.

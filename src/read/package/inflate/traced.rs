@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use super::WINDOW;
+use super::inflater::WINDOW;
 
 pub(super) static HISTORIES: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
     let history = |byte: fn(usize) -> usize| (0..WINDOW).map(|at| byte(at) as u8).collect();
