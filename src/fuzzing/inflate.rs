@@ -53,7 +53,7 @@ pub fn inflate(bytes: &[u8]) {
     let stream = [stored, copies, bytes, first, second, bytes, first, second, LAST_BLOCK].concat();
     let expected = in_order(&stream);
     let size = expected.map_or(24 << 20, |(size, _)| size);
-    let found = POOL.install(|| parallel::inflate(&stream, size, true, &Budget::default()));
+    let found = POOL.install(|| parallel::inflate(&stream, size, true, None, &Budget::default()));
     // libdeflate takes a few streams that zlib-rs refuses, which leaves them to the member's checksum.
     if let Some((size, crc)) = expected {
         let (found, bytes) = found.map(|(crc, bytes)| (crc, bytes.unwrap())).unwrap();

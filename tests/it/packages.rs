@@ -1,5 +1,6 @@
 //! Packaging changes nothing but the path, and what is broken never passes.
 
+mod large;
 mod programs;
 
 use std::collections::BTreeSet;

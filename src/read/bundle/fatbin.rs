@@ -1,5 +1,9 @@
 //! NVIDIA fat binaries: a container header, then an entry per image.
 
+use std::ops::Range;
+
+use memchr::memmem;
+
 use super::{Contained, Part, Stored, plausible_count};
 use crate::arch::{NvArch, Suffix, Target, Version};
 use crate::bytes::{Fields, Parsed, Unreadable, only_padding};
@@ -71,7 +75,39 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
     Ok((entries, length))
 }
 
+/// Where each entry of an uncompressed cubin seems to start, in bytes cut from anywhere in a file,
+/// and where its payload lies. The last may run past their end.
+pub(crate) fn plain_cubins(bytes: &[u8]) -> impl Iterator<Item = (usize, Range<usize>)> {
+    const START: [u8; 4] = (KIND_CUBIN as u32 | (ENTRY_VERSION as u32) << 16).to_le_bytes();
+    /// Only options and a file's name follow the fixed part. This sets look-alikes aside.
+    const LONGEST_HEADER: u64 = 8 << 10;
+    let entry_at = |at: usize| {
+        let length = bytes[at..].u32_at(4).ok()?.into();
+        let header = bytes[at..].slice(0, length).ok()?;
+        (ENTRY_HEADER_BYTES..LONGEST_HEADER).contains(&length).then_some(())?;
+        let (start, size) = (at + header.len(), u32::try_from(header.u64_at(8).ok()?).ok()?);
+        Some((Entry { header, payload: &[] }, start..start.checked_add(size as usize)?))
+    };
+    let (finder, mut next) = (memmem::Finder::new(&START), 0);
+    std::iter::from_fn(move || {
+        loop {
+            let at = next + finder.find(bytes.get(next..)?)?;
+            next = at + 1;
+            let Some((entry, payload)) = entry_at(at) else { continue };
+            next = payload.end;
+            if matches!(entry.stored(), Ok(Stored::Plain(_))) && !entry.is_opaque() {
+                return Some((at, payload));
+            }
+        }
+    })
+}
+
 impl<'a> Entry<'a> {
+    /// With its padding.
+    pub(crate) fn payload(self) -> &'a [u8] {
+        self.payload
+    }
+
     fn flags(self) -> u64 {
         self.header.u64_at(40).unwrap_or_default()
     }
@@ -125,7 +161,7 @@ impl<'a> Entry<'a> {
         if image.kind == Kind::Ptx {
             image.version = Some(Version::new(self.header.u16_at(26)?, self.header.u16_at(24)?));
             // The header keeps the options for ptxas.
-            image.unlinked = memchr::memmem::find(self.header, b"--compile-only").is_some();
+            image.unlinked = memmem::find(self.header, b"--compile-only").is_some();
         } else if image.kind == Kind::TileIr {
             let [minor, major] = self.header.array(26)?;
             image.version = Some(Version::new(major.into(), minor.into()));

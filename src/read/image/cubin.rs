@@ -1,11 +1,12 @@
 //! NVIDIA machine code.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 use object::LittleEndian as LE;
 use object::SymbolIndex;
-use object::elf::{SHT_NOTE, SHT_SYMTAB, STB_GLOBAL, STT_FUNC};
+use object::elf::{SHT_NOTE, SHT_PROGBITS, SHT_SYMTAB, STB_GLOBAL, STT_FUNC};
 
 use super::elf::{Elf, Symbol, is_defined, leading_symbols};
 use super::stub::{callees::Callees, sass};
@@ -108,6 +109,13 @@ pub(super) fn read(bytes: &[u8], depth: Depth) -> Parsed<Contents<'_>> {
     }
     kernels.retain(|kernel| !is_placeholder(kernel.name));
     Ok(Contents { image, kernels: Some(kernels) })
+}
+
+/// The longest stretch that holds nothing but code, which only `Depth::Bodies` reads.
+pub(crate) fn code_range(bytes: &[u8]) -> Parsed<Range<usize>> {
+    Ok(Elf::parse(bytes)?.longest_stretch_of(|section| {
+        section.sh_type.get(LE) == SHT_PROGBITS && section.sh_flags.get(LE).0 & IS_CODE != 0
+    }))
 }
 
 /// Under `-enable-tile`, nvcc makes up a kernel for a file that has no tile kernel.

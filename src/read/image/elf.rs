@@ -1,6 +1,7 @@
 //! What the ELF image formats share. All of them are 64-bit and little-endian.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, SectionHeader64, Sym64};
@@ -50,6 +51,27 @@ impl<'a> Elf<'a> {
         let mut allowance = NameAllowance::for_bytes(self.bytes);
         let name = |section| self.sections.section_name(LE, section);
         self.sections().map(|section| Ok((allowance.spend(name(section)?)?, section))).collect()
+    }
+
+    /// The longest in which no header lies, nor any other kind of section.
+    pub(super) fn longest_stretch_of(&self, kind: impl Fn(&Section) -> bool) -> Range<usize> {
+        let segments = u64::from(self.header.e_phnum(LE)) * u64::from(self.header.e_phentsize(LE));
+        let mut taken = vec![
+            (0, size_of::<Header>() as u64),
+            (self.header.e_shoff(LE), size_of_val(self.sections.iter().as_slice()) as u64),
+            (self.header.e_phoff(LE), segments),
+            (self.bytes.len() as u64, 0),
+        ];
+        let others = self.sections().filter(|section| !kind(section));
+        taken.extend(others.filter_map(|section| section.file_range(LE)).filter(|it| it.1 > 0));
+        taken.sort_unstable();
+        let (within, mut reached) = (|at: u64| at.min(self.bytes.len() as u64) as usize, 0);
+        let gaps = taken.into_iter().map(|(start, size)| {
+            let gap = reached..within(start).max(reached);
+            reached = reached.max(within(start.saturating_add(size)));
+            gap
+        });
+        gaps.max_by_key(Range::len).unwrap_or_default()
     }
 
     pub(super) fn data(&self, section: &Section) -> Parsed<&'a [u8]> {

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
+use super::early::EarlyCubins;
 use super::fault::{Fault, Result};
 use super::listing::{Listed, Source};
 use super::node::{Account, Node, Origin, Walk, for_each_in_order};
@@ -33,6 +34,7 @@ fn visit_input(walk: &Walk<'_>, input: &Listed<'_>, is_alone: bool) -> Result<()
             place: input.place.clone(),
             origin,
             packing: None,
+            early: &EarlyCubins::default(),
             depth: 0,
             trial: None,
             among_tests: input.among_tests && !input.is_argument,

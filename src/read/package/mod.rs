@@ -13,6 +13,7 @@ mod contents;
 mod data;
 mod digest;
 mod disk;
+mod early;
 mod exclusions;
 mod fault;
 mod identify;
@@ -39,6 +40,7 @@ mod zip_member;
 
 pub(crate) use ar::check_archive;
 pub(crate) use codec::Codec;
+pub(crate) use early::EarlyCubins;
 pub(crate) use exclusions::Exclusions;
 pub(crate) use label::{CondaIndex, platform_of_wheel};
 pub(crate) use listing::Arguments;

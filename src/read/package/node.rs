@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::data::Packing;
+use super::early::EarlyCubins;
 use super::exclusions::Exclusions;
 use super::fault::{Fault, Result};
 use super::root::Root;
@@ -85,6 +86,7 @@ pub(super) struct Node<'a> {
     pub(super) origin: Origin<'a>,
     /// That of the innermost package that compresses it.
     pub(super) packing: Option<Packing>,
+    pub(super) early: &'a EarlyCubins,
     /// How many packages enclose it.
     pub(super) depth: u64,
     /// Whether it lies directly in some project's test folders.
@@ -173,6 +175,7 @@ impl<'a> Node<'a> {
         File {
             place: self.place.clone(),
             bytes,
+            early: self.early,
             archive_member: matches!(self.origin, Origin::ArchiveMember),
             on_disk: self.on_disk(),
             packing: self.packing,

@@ -7,11 +7,13 @@ use rayon::prelude::*;
 
 use super::codec::Codec;
 use super::data::{Data, Packing};
+use super::early::{EarlyCubins, EarlyReader};
 use super::fault::{Fault, Result};
 use super::identify::{HEAD_BYTES, head_of};
 use super::inflate;
 use super::node::Node;
 use super::stream::{Mark, Stream};
+use crate::read::host::is_host;
 use crate::read::storage::{Bytes, Spool};
 
 const ZLIB_HEADER: usize = 2;
@@ -86,15 +88,17 @@ impl<'a> ZipMember<'a> {
     }
 
     pub(super) fn visit(&self, node: &Node<'_>) -> Result<()> {
-        match self.unpack(node, |head| node.needs(node.name(), head))? {
-            Some(data) => node.packed(data.packing()).open(&data),
+        let mut early = EarlyCubins::default();
+        let reads_early = (!node.walk.visitor.needs_code()).then_some(&mut early);
+        match self.unpack(node, |head| node.needs(node.name(), head), reads_early)? {
+            Some(data) => Node { early: &early, ..node.packed(data.packing()) }.open(&data),
             None => node.pass_over(),
         }
         Ok(())
     }
 
     pub(super) fn load(&self, node: &Node<'_>) -> Result<Data<'a>> {
-        Ok(self.unpack(node, |_| true)?.unwrap_or(Data::Borrowed(&[])))
+        Ok(self.unpack(node, |_| true, None)?.unwrap_or(Data::Borrowed(&[])))
     }
 
     fn codec(&self) -> Result<Option<Codec>> {
@@ -108,7 +112,12 @@ impl<'a> ZipMember<'a> {
     }
 
     /// Checks the size and checksum, and gives the bytes unless `keep` turns down their head.
-    fn unpack(&self, node: &Node<'_>, keep: impl Fn(&[u8]) -> bool) -> Result<Option<Data<'a>>> {
+    fn unpack(
+        &self,
+        node: &Node<'_>,
+        keep: impl Fn(&[u8]) -> bool,
+        early: Option<&mut EarlyCubins>,
+    ) -> Result<Option<Data<'a>>> {
         let Some(codec) = self.codec()? else {
             let data = keep(head_of(self.stored)).then_some(Data::Borrowed(self.stored));
             self.verify(self.stored.len() as u64, parallel_crc(self.stored))?;
@@ -118,9 +127,10 @@ impl<'a> ZipMember<'a> {
         let mut stream = Stream::decoded(node, codec, self.stored, None);
         let (head, is_short) = (stream.head(), self.size <= HEAD_BYTES as u64);
         let is_kept = keep(head);
+        let early = early.filter(|_| is_kept && is_host(head));
         if !is_short
             && !head.is_empty()
-            && let Some(bytes) = self.inflate(node, codec, is_kept)
+            && let Some(bytes) = self.inflate(node, codec, is_kept, early)
         {
             let packing =
                 Packing::new(codec, codec.usual_window(), self.stored.len() as u64, self.size);
@@ -138,16 +148,32 @@ impl<'a> ZipMember<'a> {
     }
 
     /// The fast way, which gives `None` for another codec and for damage.
-    fn inflate(&self, node: &Node<'_>, codec: Codec, is_kept: bool) -> Option<Option<Bytes>> {
-        let inflate =
-            |stream| inflate::inflate(stream, self.size, is_kept, node.walk.settings.budget);
+    fn inflate(
+        &self,
+        node: &Node<'_>,
+        codec: Codec,
+        is_kept: bool,
+        early: Option<&mut EarlyCubins>,
+    ) -> Option<Option<Bytes>> {
+        let (budget, reader) = (node.walk.settings.budget, EarlyReader::default());
+        let inflate = |stream, sieve| inflate::inflate(stream, self.size, is_kept, sieve, budget);
         match codec {
             Codec::Deflate => {
-                inflate(self.stored).filter(|it| Some(it.0) == self.crc).map(|it| it.1)
+                let checked = |sieve| {
+                    inflate(self.stored, sieve).filter(|it| Some(it.0) == self.crc).map(|it| it.1)
+                };
+                if let Some(early) = early {
+                    let bytes = checked(Some(&reader))??;
+                    if let Some(confirmed) = reader.confirm(&bytes) {
+                        *early = confirmed;
+                        return Some(Some(bytes));
+                    }
+                }
+                checked(None)
             }
             Codec::Zlib if is_kept => {
                 let (stream, checksum) = self.stored.get(ZLIB_HEADER..)?.split_last_chunk()?;
-                let bytes = inflate(stream)?.1?;
+                let bytes = inflate(stream, None)?.1?;
                 (libdeflater::adler32(&bytes) == u32::from_be_bytes(*checksum))
                     .then_some(Some(bytes))
             }

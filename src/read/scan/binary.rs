@@ -27,7 +27,7 @@ pub(super) fn read(
     budget: &Budget,
 ) -> (ScannedFile, Vec<String>) {
     let decoder = Decoder { budget, expansion: file.expansion, limits: &options.limits };
-    let mut layout = Layout::new(file.bytes, decoder, &options.progress);
+    let mut layout = Layout::new(file, decoder, &options.progress);
     layout.is_sparse = !options.only_for.is_empty() && file.on_disk.is_some();
     let mut scanned = ScannedFile {
         path: file.place.path.clone(),
@@ -166,8 +166,8 @@ fn decode<T: Send>(
     let located = std::mem::take(&mut layout.units);
     let (names, twins) = (NameTable::default(), Twins::default());
     let read = |unit: &Located<'_>, part: &Part<'_>, effort, seeks_source| {
-        let reader = Reader::new(layout.decoder, options, &names, &twins, unit, format);
-        let read = || reader.read(part, layout.file, effort, seeks_source);
+        let reader = Reader::new(layout, options, &names, &twins, unit, format);
+        let read = || reader.read(part, effort, seeks_source);
         Progress::time(&options.progress.decode_time, read)
     };
     let follows_host = startup.filter(|_| options.depth >= Depth::Host);

@@ -161,6 +161,10 @@ impl Visitor for Collector<'_> {
         }
     }
 
+    fn needs_code(&self) -> bool {
+        self.options.sink.is_some() || self.options.weighing.is_some()
+    }
+
     fn wants_document(&self, name: &str) -> bool {
         artifacts::is_record(name) || sidecars::wants_contents(name, self.options)
     }

@@ -9,6 +9,7 @@ use crate::inventory::{Role, Runtime};
 use crate::limits::Limits;
 use crate::read::bundle::{Contained, Group, Part};
 use crate::read::codec::Decoder;
+use crate::read::package::{EarlyCubins, File};
 
 /// What each image weighs against the expansion limit: it stays in memory for the whole run.
 const IMAGE_WEIGHT: u64 = 1024;
@@ -31,6 +32,7 @@ pub(super) struct Located<'a> {
 /// The units found so far in one file, and what stood in the way.
 pub(super) struct Layout<'a> {
     pub(super) file: &'a [u8],
+    pub(super) early: &'a EarlyCubins,
     pub(super) decoder: Decoder<'a>,
     pub(super) progress: &'a Progress,
     pub(super) units: Vec<Located<'a>>,
@@ -52,9 +54,10 @@ pub(super) fn admit_images(count: usize, decoder: Decoder<'_>, progress: &Progre
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(file: &'a [u8], decoder: Decoder<'a>, progress: &'a Progress) -> Self {
+    pub(super) fn new(file: &File<'a>, decoder: Decoder<'a>, progress: &'a Progress) -> Self {
         Self {
-            file,
+            file: file.bytes,
+            early: file.early,
             decoder,
             progress,
             units: Vec::new(),

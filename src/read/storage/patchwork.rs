@@ -2,10 +2,12 @@
 //!
 //! A file takes one writer at a time, so the space is dealt out in stripes to several sparse files,
 //! whose stripes are then mapped side by side. Writing over a file is much quicker than filling a
-//! new one, whose pages the system must find and clear, so the files are then kept as [`Spares`].
+//! new one, whose pages the system must find and clear, so the files are then kept as [`Spares`],
+//! unless they have holes.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::lock;
@@ -24,18 +26,26 @@ const MOST_STRIPES: u64 = 1024;
 pub(crate) struct Spares(Arc<Mutex<Vec<Vec<File>>>>);
 
 impl Spares {
-    /// Closing a file frees its pages, which takes long enough to leave to the pool.
     pub(crate) fn release(&self) {
-        lock(&self.0).drain(..).flatten().for_each(|file| rayon::spawn(|| drop(file)));
+        lock(&self.0).drain(..).for_each(close);
     }
 }
 
-/// Files that become spares when this is dropped.
-pub(crate) struct Loan(Vec<File>, Spares);
+/// That frees their pages, which takes long enough to leave to the pool.
+fn close(files: Vec<File>) {
+    files.into_iter().for_each(|file| rayon::spawn(|| drop(file)));
+}
+
+/// Files that become spares, if any are named, when this is dropped.
+pub(crate) struct Loan(Vec<File>, Option<Spares>);
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        lock(&self.1.0).push(std::mem::take(&mut self.0));
+        let files = std::mem::take(&mut self.0);
+        match &self.1 {
+            Some(spares) => lock(&spares.0).push(files),
+            None => close(files),
+        }
     }
 }
 
@@ -43,25 +53,33 @@ pub(crate) struct Patchwork {
     files: Vec<Mutex<File>>,
     size: u64,
     stripe: u64,
+    is_blank: bool,
+    written: AtomicU64,
     spares: Spares,
 }
 
 impl Patchwork {
-    /// What is not written holds arbitrary bytes.
     pub(crate) fn new(size: u64, writers: usize, spares: &Spares) -> io::Result<Self> {
         // Each write spans stripes, so writers would still meet if they had only one file each.
         let wanted = if writers > 1 { 3 * writers as u64 } else { 1 };
         let count = (size / SMALLEST_FILE).min(wanted).clamp(1, MOST_FILES);
         let mut files = lock(&spares.0).pop().unwrap_or_default();
+        let is_blank = files.is_empty();
         while files.len() < count as usize {
             files.push(tempfile::tempfile()?);
         }
         let stripe = size.div_ceil(MOST_STRIPES).next_multiple_of(STRIPE).max(STRIPE);
         let files = files.into_iter().map(Mutex::new).collect();
-        Ok(Self { files, size, stripe, spares: spares.clone() })
+        Ok(Self { files, size, stripe, is_blank, written: 0.into(), spares: spares.clone() })
+    }
+
+    /// Whether what is not written holds zeros, and not arbitrary bytes.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.is_blank
     }
 
     pub(crate) fn write_at(&self, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
+        self.written.fetch_add(bytes.len() as u64, Relaxed);
         while !bytes.is_empty() {
             let length = (self.stripe - offset % self.stripe).min(bytes.len() as u64);
             let mut file = lock(&self.files[(offset / self.stripe) as usize % self.files.len()]);
@@ -81,7 +99,8 @@ impl Patchwork {
         }
         let length = self.size.try_into().map_err(io::Error::other)?;
         let map = map_stripes(&files, self.stripe as usize, length)?;
-        Ok(Bytes::Patched { map, _files: Loan(files, self.spares) })
+        let spares = (self.written.into_inner() >= self.size).then_some(self.spares);
+        Ok(Bytes::Patched { map, _files: Loan(files, spares) })
     }
 }
 
@@ -91,6 +110,7 @@ mod tests {
 
     fn filled(size: u64, text: &[u8; 4], spares: &Spares) -> Bytes {
         let patchwork = Patchwork::new(size, 2, spares).unwrap();
+        patchwork.write_at(0, &vec![1; size as usize]).unwrap();
         let places = [size - 4, 2 * STRIPE - 1, STRIPE - 2, 0];
         places.iter().for_each(|&at| patchwork.write_at(at, text).unwrap());
         let bytes = patchwork.finish().unwrap();
@@ -108,6 +128,16 @@ mod tests {
             filled(size, text, spares);
             assert_eq!(lock(&spares.0).len(), 1);
         }
+    }
+
+    #[test]
+    fn only_new_files_are_blank_and_those_with_holes_are_not_used_again() {
+        let spares = &Spares::default();
+        let new = || Patchwork::new(STRIPE, 2, spares).unwrap();
+        assert!(new().finish().unwrap().iter().all(|&byte| byte == 0));
+        assert!(new().is_blank());
+        filled(3 * STRIPE, b"four", spares);
+        assert!(!new().is_blank());
     }
 
     #[test]

@@ -23,6 +23,7 @@ mod cuts;
 mod inflater;
 mod relay;
 mod traced;
+mod writer;
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -34,6 +35,8 @@ use libdeflater::Decompressor;
 use self::cuts::{Cuts, FURTHEST_SEARCH};
 use self::inflater::{Inflater, STORED_HEADER, WINDOW};
 use self::relay::{Exact, Relay};
+use self::writer::Writer;
+pub(super) use self::writer::{Sieve, Sifted};
 use crate::read::storage::{Budget, Bytes, Patchwork, Spool, lock};
 
 const LARGEST_WHOLE: usize = 16 << 20;
@@ -59,6 +62,7 @@ pub(super) fn inflate(
     stored: &[u8],
     size: u64,
     keep: bool,
+    sieve: Option<&dyn Sieve>,
     budget: &Budget,
 ) -> Option<(u32, Option<Bytes>)> {
     if let Ok(size @ ..=LARGEST_WHOLE) = usize::try_from(size) {
@@ -71,7 +75,9 @@ pub(super) fn inflate(
     let threads = rayon::current_num_threads().min(MOST_THREADS);
     let file = keep.then(|| Patchwork::new(size, threads, &budget.spares)).transpose().ok()?;
     let output = LONGEST_PIECE.min(ALL_PIECES / threads);
-    let crc = in_pieces_of(output, threads, stored, size, budget, file.as_ref())?;
+    // Old bytes in a hole could be taken for something, and writing over them is quick.
+    let sieve = sieve.filter(|_| file.as_ref().is_some_and(Patchwork::is_blank));
+    let crc = in_pieces_of(output, threads, stored, size, budget, file.as_ref(), sieve)?;
     Some((crc, file.map(Patchwork::finish).transpose().ok()?))
 }
 
@@ -82,6 +88,7 @@ fn in_pieces_of(
     size: u64,
     budget: &Budget,
     keep: Option<&Patchwork>,
+    sieve: Option<&dyn Sieve>,
 ) -> Option<u32> {
     let count =
         usize::try_from(size / output as u64).ok()?.min(stored.len() / (output / 16)).max(1);
@@ -94,18 +101,22 @@ fn in_pieces_of(
         steps: AtomicUsize::new(0),
         errors_last: AtomicBool::new(true),
         relay: Relay::new(),
-        keep,
         checksums: Mutex::default(),
     };
     job.expect(1, FIRST_RATIO);
     let longest = (stored.len() / count + FURTHEST_SEARCH + 4 * WINDOW).min(2 * output);
+    // Among more threads, one seldom takes two pieces in a row.
+    let held = if sieve.is_some() && threads <= 2 { output } else { 0 };
     let work = || {
         // Without a buffer this thread takes no piece, and the stream may be left unfinished.
         if job.next.load(Relaxed) < job.cuts.steps()
-            && let Ok(mut buffer) = budget.buffer(longest + output * HEADROOM)
+            && let Ok(mut buffer) = budget.buffer(held + longest + output * HEADROOM)
         {
+            let (room, buffer) = buffer.split_at_mut(held);
             let (scratch, out) = buffer.split_at_mut(longest);
-            job.work(scratch, out);
+            if job.work(scratch, out, &mut Writer::new(keep, sieve, room)).is_none() {
+                job.relay.give_up();
+            }
         }
     };
     rayon::in_place_scope(|scope| {
@@ -128,7 +139,6 @@ struct Job<'a> {
     /// Whether correcting the latest piece would have held up the other threads.
     errors_last: AtomicBool,
     relay: Relay,
-    keep: Option<&'a Patchwork>,
     /// Of each run that was written, by its offset.
     checksums: Mutex<Vec<(u64, crc32fast::Hasher)>>,
 }
@@ -138,17 +148,15 @@ type Piece = Range<usize>;
 
 impl Job<'_> {
     /// Pieces are taken in order, so the one ahead is always in the hands of a running thread.
-    fn work(&self, scratch: &mut [u8], buffer: &mut [u8]) {
+    fn work(&self, scratch: &mut [u8], buffer: &mut [u8], writer: &mut Writer<'_>) -> Option<()> {
         loop {
             let steps = self.steps.load(Relaxed);
             let first = self.next.fetch_add(steps, Relaxed);
             if first >= self.cuts.steps() {
-                return;
+                return writer.flush().ok();
             }
             let piece = first..self.cuts.steps().min(first + steps);
-            if self.decode(&piece, scratch, buffer).is_none() {
-                return self.relay.give_up();
-            }
+            self.decode(&piece, scratch, buffer, writer)?;
         }
     }
 
@@ -159,7 +167,13 @@ impl Job<'_> {
         self.steps.store((steps as usize).clamp(1, STEPS_PER_PIECE), Relaxed);
     }
 
-    fn decode(&self, piece: &Piece, scratch: &mut [u8], buffer: &mut [u8]) -> Option<()> {
+    fn decode(
+        &self,
+        piece: &Piece,
+        scratch: &mut [u8],
+        buffer: &mut [u8],
+        writer: &mut Writer<'_>,
+    ) -> Option<()> {
         let (start, end) = (self.cuts.start_of(piece.start), self.cuts.start_of(piece.end));
         let known = self.relay.history(piece.start);
         let is_traced = known.is_none() && self.errors_last.load(Relaxed);
@@ -208,10 +222,10 @@ impl Job<'_> {
                 }
                 self.relay.pass_on(exact, piece.end);
                 resolve(buffer, unresolved);
-                return self.write(offset, &buffer[..length]);
+                return self.write(offset, &buffer[..length], writer);
             }
             resolve(buffer, std::mem::take(&mut unresolved));
-            self.write(offset, buffer)?;
+            self.write(offset, buffer, writer)?;
             length = 0;
         }
     }
@@ -237,11 +251,11 @@ impl Job<'_> {
         buffer[WINDOW..length].strip_suffix(marker).map(<[u8]>::len)
     }
 
-    fn write(&self, offset: u64, bytes: &[u8]) -> Option<()> {
+    fn write(&self, offset: u64, bytes: &[u8], writer: &mut Writer<'_>) -> Option<()> {
         let mut checksum = crc32fast::Hasher::new();
         checksum.update(bytes);
         lock(&self.checksums).push((offset, checksum));
-        self.keep.map_or(Ok(()), |file| file.write_at(offset, bytes)).ok()
+        writer.write(offset, bytes).ok()
     }
 
     fn finish(self) -> Option<u32> {

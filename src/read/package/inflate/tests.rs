@@ -30,8 +30,8 @@ fn inflate(stored: &[u8], size: usize, threads: usize) -> Option<(Bytes, u32)> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     let budget = &Budget::default();
     let file = Patchwork::new(size as u64, threads, &budget.spares).unwrap();
-    let crc =
-        pool.install(|| in_pieces_of(PIECE, threads, stored, size as u64, budget, Some(&file)))?;
+    let crc = pool
+        .install(|| in_pieces_of(PIECE, threads, stored, size as u64, budget, Some(&file), None))?;
     Some((file.finish().unwrap(), crc))
 }
 
@@ -44,6 +44,39 @@ fn any_number_of_threads_gives_the_same_bytes() {
             let (found, crc) = inflate(&stored, bytes.len(), threads).unwrap();
             assert!(*found == bytes && crc == crc32fast::hash(&bytes), "{level} {threads}");
         }
+    }
+}
+
+/// Takes the stream for records of this length, and has no use for the second half of each.
+struct Records(usize);
+
+impl Sieve for Records {
+    fn sift(&self, offset: u64, bytes: &[u8]) -> Sifted {
+        let first = (offset as usize).next_multiple_of(self.0) - offset as usize;
+        let records = (first..bytes.len()).step_by(self.0).map(|start| start..start + self.0);
+        let (whole, mut cut): (Vec<_>, Vec<_>) = records.partition(|it| it.end <= bytes.len());
+        let holes = whole.into_iter().map(|it| it.start + self.0 / 2..it.end).collect();
+        Sifted { holes, unfinished: cut.pop() }
+    }
+}
+
+#[test]
+fn a_sieve_sees_whole_what_one_thread_inflates_in_a_row() {
+    let bytes = Vec::from_iter((0..250).map(|at| at + 1));
+    // Runs as they are written, and the records of 50 bytes that are then seen whole.
+    for (runs, room, whole) in [
+        (&[0..70, 70..80, 80..80, 80..210, 210..250][..], 50, &[0, 1, 2, 3, 4][..]),
+        (&[0..70, 70..210, 210..250], 49, &[0, 2, 3]),
+        (&[120..210, 0..70, 210..250, 70..120], 50, &[0, 3]),
+    ] {
+        let (file, room) =
+            (Patchwork::new(250, 1, &Default::default()).unwrap(), &mut vec![0; room]);
+        let mut writer = Writer::new(Some(&file), Some(&Records(50)), room);
+        runs.iter().for_each(|run| writer.write(run.start as u64, &bytes[run.clone()]).unwrap());
+        writer.flush().unwrap();
+        let mut expected = bytes.clone();
+        whole.iter().for_each(|record| expected[record * 50 + 25..][..25].fill(0));
+        assert_eq!(*file.finish().unwrap(), expected);
     }
 }
 

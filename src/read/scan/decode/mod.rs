@@ -11,7 +11,7 @@ use foldhash::HashSet;
 
 pub(super) use self::cuda::Twins;
 use super::ScanOptions;
-use super::containers::{Located, MOST_PROBLEMS, admit_images};
+use super::containers::{Layout, Located, MOST_PROBLEMS, admit_images};
 use super::names::NameTable;
 use crate::arch::Target;
 use crate::bytes::{Parsed, Unreadable};
@@ -76,6 +76,7 @@ impl<'a> Context<'a> {
 }
 
 pub(super) struct Reader<'a> {
+    layout: &'a Layout<'a>,
     decoder: Decoder<'a>,
     options: &'a ScanOptions,
     names: &'a NameTable,
@@ -89,7 +90,7 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(
-        decoder: Decoder<'a>,
+        layout: &'a Layout<'a>,
         options: &'a ScanOptions,
         names: &'a NameTable,
         twins: &'a Twins,
@@ -97,7 +98,8 @@ impl<'a> Reader<'a> {
         format: Format,
     ) -> Self {
         Self {
-            decoder,
+            layout,
+            decoder: layout.decoder,
             options,
             names,
             twins,
@@ -108,18 +110,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn read(
-        mut self,
-        part: &Part<'_>,
-        file: &[u8],
-        effort: Effort,
-        seeks_source: bool,
-    ) -> Decoded {
+    pub(super) fn read(mut self, part: &Part<'_>, effort: Effort, seeks_source: bool) -> Decoded {
         self.decoded.effort = effort;
         self.seeks_source = seeks_source && self.needs_names();
         // Nearly every part is one image, and a file can have a million parts.
         self.decoded.images.reserve_exact(1);
-        self.part(part, Context::default().inside(file));
+        self.part(part, Context::default().inside(self.layout.file));
         if effort == Effort::Header {
             self.decoded.problems.clear();
         }
@@ -152,7 +148,14 @@ impl<'a> Reader<'a> {
     ) -> Parsed<Option<Contents<'b>>> {
         let depth = if self.needs_every_byte() { Depth::Bodies } else { self.depth() };
         let thorough = self.needs_every_byte() || self.format == Format::Image;
-        image::read(bytes, kind, label, depth, thorough)
+        let Some(bodies) = self.layout.early.bodies(bytes).filter(|_| depth == Depth::Bodies)
+        else {
+            return image::read(bytes, kind, label, depth, thorough);
+        };
+        let mut contents = image::read(bytes, kind, label, Depth::Names, thorough)?;
+        let kernels = contents.iter_mut().flat_map(|it| it.kernels.iter_mut().flatten());
+        kernels.zip(bodies).for_each(|(kernel, &body)| kernel.body = Some(body));
+        Ok(contents)
     }
 
     /// An unreadable part is still listed if its wrapper names a target, with unknown kernels.

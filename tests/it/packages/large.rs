@@ -1,0 +1,112 @@
+//! A large member's cubins are read while it is inflated, which must change no answer.
+
+use object::LittleEndian as LE;
+use object::elf::{FileHeader64, SHF_EXECINSTR};
+use object::read::elf::FileHeader;
+use serde_json::Value;
+
+use super::fixture;
+use crate::crafted::{fat_binary, library, put, words};
+use crate::support::Project;
+use crate::support::packers::{DEFLATE, STORED, zip};
+
+/// A fat binary of the cubins of `stubs.fatbin`, whose code is moved behind `padding` bytes.
+fn spread(padding: usize) -> Vec<u8> {
+    let (mut rest, mut entries) = (&fixture("loaded/stubs.fatbin")[16..], Vec::new());
+    while let [kind, _, _, _, fields @ ..] = rest {
+        let number = |at: usize| u32::from_le_bytes(fields[at..][..4].try_into().unwrap()) as usize;
+        let (mut header, mut payload) =
+            (rest[..number(0)].to_vec(), rest[number(0)..][..number(4)].to_vec());
+        rest = &rest[header.len() + payload.len()..];
+        if *kind != 2 {
+            continue;
+        }
+        if number(12) > 0 {
+            payload = zstd::decode_all(&payload[..number(12)]).unwrap();
+            payload.resize(payload.len().next_multiple_of(8), 0);
+            (header[41], header[16], header[17]) = (0, 0, 0);
+        }
+        let mut cubin = [&payload[..], &vec![1; padding], &payload].concat();
+        let elf = FileHeader64::<LE>::parse(&payload[..]).unwrap();
+        for (index, section) in elf.section_headers(LE, &payload[..]).unwrap().iter().enumerate() {
+            if section.sh_flags.get(LE).0 & SHF_EXECINSTR.0 != 0 {
+                let moved = section.sh_offset.get(LE) + (payload.len() + padding) as u64;
+                put(&mut cubin, elf.e_shoff(LE) as usize + 64 * index + 24, &words(&[moved]));
+            }
+        }
+        put(&mut header, 8, &words(&[cubin.len() as u64]));
+        entries.extend([header, cubin].concat());
+    }
+    fat_binary(&entries)
+}
+
+/// Fat binaries of at least 18 MiB in all.
+fn fat_binaries() -> Vec<u8> {
+    let mut all = Vec::new();
+    for padding in (1..).map(|count| count * 104_000) {
+        all.extend(spread(padding));
+        if all.len() > 18 << 20 {
+            break;
+        }
+    }
+    all
+}
+
+/// The listing of a file, which must be the same in a wheel for any number of threads.
+#[track_caller]
+fn listed_alike(file: &[u8]) -> Value {
+    let project = Project::new();
+    let listing = |packing, jobs| {
+        project.write("x.whl", packing);
+        project.json(&format!("list x.whl --kernels --verify --jobs {jobs}"))
+    };
+    let [stored, deflated] = [STORED, DEFLATE].map(|method| zip(&[("k.so", file)], method));
+    let (status, expected) = listing(&stored, 1);
+    for jobs in [1, 2, 5] {
+        let found = listing(&deflated, jobs);
+        assert_eq!((found.0, &found.1["problems"]), (status, &expected["problems"]), "{jobs}");
+        assert!(found.1["binaries"] == expected["binaries"], "{jobs}");
+    }
+    expected
+}
+
+#[test]
+fn stubs_are_told_from_working_kernels_in_a_section_or_in_data() {
+    for section in [".nv_fatbin", ".rodata"] {
+        let listing = listed_alike(&library(&[(section, &fat_binaries())]));
+        let units = listing["binaries"][0]["units"].as_array().unwrap();
+        assert!(units.len() > 1 && listing["problems"] == Value::Array(Vec::new()));
+        for unit in units.iter().map(Value::to_string) {
+            assert!(unit.contains("\"writes\"") && unit.contains("\"trap\""), "{unit}");
+        }
+    }
+}
+
+#[test]
+fn an_archive_behind_a_program_keeps_all_its_bytes() {
+    let inner = zip(&[("k.fatbin", &fat_binaries())], STORED);
+    let listing = listed_alike(&[fixture("cuda/host-only.so"), inner].concat());
+    assert_eq!(listing["problems"], Value::Array(Vec::new()));
+    assert_eq!(listing["binaries"][0]["path"][2], "k.fatbin");
+}
+
+#[test]
+fn damage_is_reported_in_the_same_words() {
+    let mut damaged = fat_binaries();
+    // The first fat binary now ends in the code of the second.
+    let length = spread(104_000).len() as u64 + 100_000;
+    put(&mut damaged, 8, &words(&[length]));
+    let listing = listed_alike(&library(&[(".nv_fatbin", &damaged)]));
+    assert_ne!(listing["problems"], Value::Array(Vec::new()));
+}
+
+#[test]
+fn an_extracted_cubin_has_its_code() {
+    let (project, code) = (Project::new(), fat_binaries());
+    project.write("x.whl", zip(&[("k.so", &library(&[(".nv_fatbin", &code)]))], DEFLATE));
+    assert_eq!(project.run("extract x.whl --output out").status, 0);
+    let (status, listing) = project.json("list out --kernels --verify");
+    let binaries = listing["binaries"].as_array().unwrap();
+    assert!(status == 0 && binaries.len() > 8);
+    assert!(binaries.iter().all(|it| it.to_string().contains("\"writes\"")));
+}
