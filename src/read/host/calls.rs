@@ -78,7 +78,8 @@ impl<'a> Calls<'a> {
         };
         let (registering, launching): (Vec<_>, Vec<_>) = match Marks::of(host) {
             Some(marks) if reads_registrations || seeks_launches => {
-                let chunks = host.code_chunks().into_par_iter().filter(|_| !names.is_exhausted());
+                let chunks = host.code_chunks().into_par_iter().with_max_len(1);
+                let chunks = chunks.filter(|_| !names.is_exhausted());
                 chunks.map(|(section, range)| in_chunk(marks, section, range)).unzip()
             }
             _ => Default::default(),

@@ -107,8 +107,9 @@ pub(super) fn search(data: &[&[u8]], decoder: Decoder<'_>) -> Parsed<Vec<Hit>> {
         decoder.expansion.charge(hits.len() as u64 * HIT_WEIGHT)?;
         Ok(hits)
     };
-    let hits: Vec<Vec<Hit>> =
-        chunks.collect::<Vec<_>>().into_par_iter().map(search_chunk).collect::<Parsed<_>>()?;
+    // Chunks of fat binaries cost nothing, so even shares of the list would be uneven work.
+    let chunks = Vec::from_iter(chunks).into_par_iter().with_max_len(1);
+    let hits: Vec<Vec<Hit>> = chunks.map(search_chunk).collect::<Parsed<_>>()?;
     Ok(hits.into_iter().flatten().collect())
 }
 

@@ -157,7 +157,8 @@ fn strings<'a>(
         .iter()
         .filter(is_literal)
         .flat_map(|&data| (0..data.len()).step_by(CHUNK_BYTES).map(move |start| (data, start)));
-    let strings = Vec::from_iter(chunks).into_par_iter().flat_map_iter(move |(data, start)| {
+    let chunks = Vec::from_iter(chunks).into_par_iter().with_max_len(1);
+    let strings = chunks.flat_map_iter(move |(data, start)| {
         let window = &data[start..data.len().min(start + CHUNK_BYTES + is_needed.len())];
         let zeros = places(window, starts_one).take_while(|&at| at < CHUNK_BYTES);
         let starts =

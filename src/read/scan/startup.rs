@@ -151,9 +151,16 @@ impl<'h, 'a> Startup<'h, 'a> {
                 image.newer_runtime = runtime.filter(|&it| Some(it) > release(image));
             }
         }
-        self.find_used_variables(units, origins);
-        let builds = number_builds(units);
-        self.find_shared_kernels(units, origins, &builds, names);
+        let (used, shared) = rayon::join(
+            || self.used_variables(units, origins),
+            || self.shared_kernels(units, origins, names),
+        );
+        for (unit, name) in used {
+            units[unit].host.used_variables.push(to_text(name).into_owned());
+        }
+        for (unit, kernel, source) in shared {
+            units[unit].host.launched_from_another.push((kernel, source));
+        }
         names::charge(units.iter().flat_map(|unit| &unit.host.used_variables), decoder)
     }
 
@@ -184,7 +191,8 @@ impl<'h, 'a> Startup<'h, 'a> {
         sections.map(|it| start(it.bytes)..start(it.bytes) + it.bytes.len()).collect()
     }
 
-    fn find_used_variables(&self, units: &mut [Unit], origins: &[&Located<'_>]) {
+    /// Each with the index of its unit.
+    fn used_variables(&self, units: &[Unit], origins: &[&Located<'_>]) -> Vec<(usize, &'a [u8])> {
         let mut variables = Vec::new();
         for (index, (unit, origin)) in units.iter().zip(origins).enumerate() {
             let is_loaded = unit.runtime == Runtime::Cuda && !unit.host.is_never_linked;
@@ -197,21 +205,21 @@ impl<'h, 'a> Startup<'h, 'a> {
         variables.sort_unstable();
         let addresses: Vec<u64> = variables.iter().map(|&(address, ..)| address).collect();
         let used = startup::used(self.host, &self.registrants, &addresses);
-        for (_, index, name) in variables.iter().filter(|it| used.binary_search(&it.0).is_ok()) {
-            units[*index].host.used_variables.push(to_text(name).into_owned());
-        }
+        variables.retain(|it| used.binary_search(&it.0).is_ok());
+        variables.into_iter().map(|(_, index, name)| (index, name)).collect()
     }
 
     /// Where units share a template's host function, CUDA 12's runtime launches it from any that has
-    /// code for the GPU, and CUDA 13's from the first that registered it.
-    fn find_shared_kernels(
+    /// code for the GPU, and CUDA 13's from the first that registered it. Gives a unit, one of its
+    /// kernels, and another unit that this may be launched from.
+    fn shared_kernels(
         &self,
-        units: &mut [Unit],
+        units: &[Unit],
         origins: &[&Located<'_>],
-        builds: &[usize],
         names: &[String],
-    ) {
-        let is_contested = contested_kernels(units, builds, names.len());
+    ) -> Vec<(usize, KernelId, usize)> {
+        let builds = number_builds(units);
+        let is_contested = contested_kernels(units, &builds, names.len());
         let owner = |index: usize| units[index].linked_into.unwrap_or(index);
         let turn = |index: usize| self.by_offset.get(&origins[index].offset).copied();
         let is_involved =
@@ -247,16 +255,17 @@ impl<'h, 'a> Startup<'h, 'a> {
         let most_sources = if runtime == Some(12) { MOST_SOURCES } else { 1 };
         let mut owners: Vec<_> = owners.into_iter().collect();
         owners.sort_unstable();
+        let mut shared = Vec::new();
         for ((_, kernel), mut owners) in owners {
             owners.dedup();
             let mut seen = HashSet::default();
             let sources = owners.iter().copied().filter(|&owner| seen.insert(builds[owner]));
             for source in sources.take(most_sources) {
-                for &owner in owners.iter().filter(|&&owner| owner != source) {
-                    units[owner].host.launched_from_another.push((kernel, source));
-                }
+                let others = owners.iter().filter(|&&owner| owner != source);
+                shared.extend(others.map(|&owner| (owner, kernel, source)));
             }
         }
+        shared
     }
 }
 

@@ -234,7 +234,7 @@ impl<'a> Host<'a> {
             }
             found
         };
-        let chunks = chunks.into_par_iter();
+        let chunks = chunks.into_par_iter().with_max_len(1);
         chunks.filter(|(it, _)| !it.name.starts_with(b".plt")).flat_map_iter(in_chunk).collect()
     }
 
