@@ -2,7 +2,7 @@
 
 use super::{limits, options, scan_bytes, use_one_thread, write, write_packaged};
 use crate::inventory::{Codec, Depth, Kind};
-use crate::read::bundle::{aotriton, clang, gzip, hcf, kpack, ocloc, sycl, tensile};
+use crate::read::bundle::{aotriton, clang, fatbin, gzip, hcf, kpack, ocloc, sycl, tensile};
 use crate::read::codec::{Decoder, Packed, Step};
 use crate::read::host::calls::Calls;
 use crate::read::host::{Host, offload_entries};
@@ -30,12 +30,22 @@ pub fn images(bytes: &[u8]) {
         read_as(bytes, kind);
         match kind {
             Kind::Cubin => {
-                _ = (linkage::symbols(bytes, kind), linkage::virtual_architecture(bytes))
+                let mut blanked = bytes.to_vec();
+                blanked[cubin::code_range(bytes).unwrap_or_default()].fill(0);
+                assert_eq!(all_but_code(bytes), all_but_code(&blanked));
             }
             Kind::Ptx => _ = linkage::symbols(bytes, kind),
             _ => {}
         }
     }
+}
+
+/// What is read of a cubin after its code was left out of a temporary file.
+fn all_but_code(bytes: &[u8]) -> String {
+    let contents = image::read(bytes, Kind::Cubin, None, Depth::Names, true).ok().flatten();
+    let contents = contents.map(|it| (it.image, it.kernels));
+    let linkage = (linkage::symbols(bytes, Kind::Cubin), linkage::virtual_architecture(bytes));
+    format!("{contents:?} {linkage:?}")
 }
 
 /// LLVM bitcode and SPIR-V.
@@ -80,6 +90,10 @@ fn decode_both_ways(packed: Packed<'_>, decoder: Decoder<'_>) {
 
 /// Every wrapper. Those that cannot stand alone as a file are called directly.
 pub fn bundles(bytes: &[u8]) {
+    fatbin::plain_cubins(bytes).fold(0, |end, (entry, payload)| {
+        assert!(end <= entry && entry < payload.start && payload.start <= bytes.len());
+        payload.end
+    });
     if bytes.starts_with(ocloc::MAGIC) {
         let _ = ocloc::parse(bytes);
     } else if bytes.starts_with(b"\x1f\x8b") {

@@ -55,15 +55,17 @@ impl<'a> Elf<'a> {
 
     /// The longest in which no header lies, nor any other kind of section.
     pub(super) fn longest_stretch_of(&self, kind: impl Fn(&Section) -> bool) -> Range<usize> {
-        let segments = u64::from(self.header.e_phnum(LE)) * u64::from(self.header.e_phentsize(LE));
+        let segments = self.header.program_headers(LE, self.bytes).unwrap_or_default();
+        let names = self.header.section_strings_index(LE, self.bytes).ok();
         let mut taken = vec![
             (0, size_of::<Header>() as u64),
             (self.header.e_shoff(LE), size_of_val(self.sections.iter().as_slice()) as u64),
-            (self.header.e_phoff(LE), segments),
+            (self.header.e_phoff(LE), size_of_val(segments) as u64),
             (self.bytes.len() as u64, 0),
         ];
-        let others = self.sections().filter(|section| !kind(section));
-        taken.extend(others.filter_map(|section| section.file_range(LE)).filter(|it| it.1 > 0));
+        let others = self.sections.enumerate().filter(|&(at, it)| !kind(it) || Some(at) == names);
+        taken
+            .extend(others.filter_map(|(_, section)| section.file_range(LE)).filter(|it| it.1 > 0));
         taken.sort_unstable();
         let (within, mut reached) = (|at: u64| at.min(self.bytes.len() as u64) as usize, 0);
         let gaps = taken.into_iter().map(|(start, size)| {

@@ -13,7 +13,7 @@ use std::sync::Mutex;
 
 use memchr::memmem;
 
-use super::inflate::{Sieve, Sifted};
+use super::inflate::writer::{Sieve, Sifted};
 use crate::inventory::{Body, Depth, Kind};
 use crate::read::bundle::fatbin;
 use crate::read::host::{Holds, Host, Section};

@@ -188,7 +188,7 @@ impl Page<'_> {
             Verdict::Fail if diagnosis.distributions.is_empty() => {
                 return (
                     "fail",
-                    "nothing holds device code, so these may be builds for the CPU alone"
+                    "nothing holds kernels that a GPU loads, so these may be builds for the CPU alone"
                         .to_owned(),
                 );
             }

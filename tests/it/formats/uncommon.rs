@@ -64,6 +64,12 @@ fn lto_ir_in_a_file_of_its_own_is_a_device_library_whatever_its_name() {
     assert_eq!(project.run("check lib --expect sm_80,sm_120").status, 1);
 
     project.write("lib/more.fatbin", fixture("loaded/only-lto.fatbin"));
+    let alone = project.run("doctor lib --gpu H100");
+    assert!(
+        alone.status == 1 && alone.stdout.contains("nothing holds kernels"),
+        "{}",
+        alone.stdout
+    );
     project.write("lib/kernels.so", fixture("cuda/healthy.so"));
     let (status, report) = project.json("doctor lib --gpu H100");
     assert_eq!((status, &report["distributions"][0]["state"]), (0, &"native".into()), "{report:#}");

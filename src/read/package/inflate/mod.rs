@@ -23,7 +23,7 @@ mod cuts;
 mod inflater;
 mod relay;
 mod traced;
-mod writer;
+pub(super) mod writer;
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -35,8 +35,7 @@ use libdeflater::Decompressor;
 use self::cuts::{Cuts, FURTHEST_SEARCH};
 use self::inflater::{Inflater, STORED_HEADER, WINDOW};
 use self::relay::{Exact, Relay};
-use self::writer::Writer;
-pub(super) use self::writer::{Sieve, Sifted};
+use self::writer::{Sieve, Writer};
 use crate::read::storage::{Budget, Bytes, Patchwork, Spool, lock};
 
 const LARGEST_WHOLE: usize = 16 << 20;

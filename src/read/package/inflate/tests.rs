@@ -1,3 +1,4 @@
+use super::writer::Sifted;
 use super::*;
 
 const PIECE: usize = 256 << 10;
