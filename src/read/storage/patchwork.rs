@@ -26,25 +26,20 @@ const MOST_STRIPES: u64 = 1024;
 pub(crate) struct Spares(Arc<Mutex<Vec<Vec<File>>>>);
 
 impl Spares {
+    /// Closing a file frees its pages, which takes long enough to leave to the pool.
     pub(crate) fn release(&self) {
-        lock(&self.0).drain(..).for_each(close);
+        lock(&self.0).drain(..).flatten().for_each(|file| rayon::spawn(|| drop(file)));
     }
 }
 
-/// That frees their pages, which takes long enough to leave to the pool.
-fn close(files: Vec<File>) {
-    files.into_iter().for_each(|file| rayon::spawn(|| drop(file)));
-}
-
-/// Files that become spares, if any are named, when this is dropped.
+/// Files that become spares, if any are named, when this is dropped. Otherwise they are closed at
+/// once: a busy pool would let those of every member pile up.
 pub(crate) struct Loan(Vec<File>, Option<Spares>);
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        let files = std::mem::take(&mut self.0);
-        match &self.1 {
-            Some(spares) => lock(&spares.0).push(files),
-            None => close(files),
+        if let Some(spares) = &self.1 {
+            lock(&spares.0).push(std::mem::take(&mut self.0));
         }
     }
 }
