@@ -103,11 +103,6 @@ pub(crate) fn plain_cubins(bytes: &[u8]) -> impl Iterator<Item = (usize, Range<u
 }
 
 impl<'a> Entry<'a> {
-    /// With its padding.
-    pub(crate) fn payload(self) -> &'a [u8] {
-        self.payload
-    }
-
     fn flags(self) -> u64 {
         self.header.u64_at(40).unwrap_or_default()
     }

@@ -57,12 +57,8 @@ impl<'a> Elf<'a> {
     pub(super) fn longest_stretch_of(&self, kind: impl Fn(&Section) -> bool) -> Range<usize> {
         let segments = self.header.program_headers(LE, self.bytes).unwrap_or_default();
         let names = self.header.section_strings_index(LE, self.bytes).ok();
-        let mut taken = vec![
-            (0, size_of::<Header>() as u64),
-            (self.header.e_shoff(LE), size_of_val(self.sections.iter().as_slice()) as u64),
-            (self.header.e_phoff(LE), size_of_val(segments) as u64),
-            (self.bytes.len() as u64, 0),
-        ];
+        let mut taken = headers(self.header, self.sections.iter().as_slice(), segments).to_vec();
+        taken.push((self.bytes.len() as u64, 0));
         let others = self.sections.enumerate().filter(|&(at, it)| !kind(it) || Some(at) == names);
         taken
             .extend(others.filter_map(|(_, section)| section.file_range(LE)).filter(|it| it.1 > 0));
@@ -206,16 +202,25 @@ pub(crate) fn check_sections(bytes: &[u8]) -> Parsed<()> {
     is_sound.then_some(()).ok_or(Unreadable::because("its section table is damaged"))
 }
 
+/// The offset and size of the file's header, and of its two tables of headers.
+fn headers(
+    header: &Header,
+    sections: &[Section],
+    segments: &[elf::ProgramHeader64<LE>],
+) -> [(u64, u64); 3] {
+    [
+        (0, size_of::<Header>() as u64),
+        (header.e_shoff(LE), size_of_val(sections) as u64),
+        (header.e_phoff(LE), size_of_val(segments) as u64),
+    ]
+}
+
 /// The length of the ELF image that `bytes` starts with.
 pub(crate) fn extent(bytes: &[u8]) -> Parsed<usize> {
     let header = Header::parse(bytes)?;
     let sections = header.section_headers(LE, bytes)?;
     let segments = header.program_headers(LE, bytes)?;
-    let tables = [
-        (0, size_of::<Header>() as u64),
-        (header.e_shoff(LE), size_of_val(sections) as u64),
-        (header.e_phoff(LE), size_of_val(segments) as u64),
-    ];
+    let tables = headers(header, sections, segments);
     // NVIDIA's own section types include some that take no room in the file.
     let standard = sections.iter().filter(|section| {
         header.e_machine(LE).0 != super::cubin::MACHINE || section.sh_type(LE).0 < 0x7000_0000

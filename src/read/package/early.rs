@@ -15,7 +15,7 @@ use memchr::memmem;
 
 use super::inflate::writer::{Sieve, Sifted};
 use crate::inventory::{Body, Depth, Kind};
-use crate::read::bundle::fatbin;
+use crate::read::bundle::{Stored, fatbin};
 use crate::read::host::{Holds, Host, Section};
 use crate::read::image::{self, cubin};
 use crate::read::storage::lock;
@@ -103,8 +103,10 @@ fn are_entries(mut cubins: &[Cubin], section: &Section<'_>, library: &[u8]) -> b
         && let Ok((entries, length)) = fatbin::parse(&section.bytes[at + skipped..])
     {
         at += skipped + length;
-        for payload in entries.into_iter().map(fatbin::Entry::payload) {
-            if cubins.first().is_some_and(|it| it.place == place_in(library, payload)) {
+        for entry in entries {
+            if let Ok(Stored::Plain(payload)) = entry.stored()
+                && cubins.first().is_some_and(|it| it.place == place_in(library, payload))
+            {
                 cubins = &cubins[1..];
             }
         }
