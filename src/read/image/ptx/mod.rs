@@ -128,12 +128,17 @@ struct Outline<'a> {
 impl<'a> Outline<'a> {
     fn of(bytes: &'a [u8]) -> Parsed<Self> {
         let matters = |&[first, second, _, fourth]: &[u8; 4]| {
-            (first == 0) | ((first == b'.') & (second == b'e') & (fourth == b't'))
+            let is_directive = (first == b'.') & (second == b'e') & (fourth == b't');
+            (first == 0) | is_directive | ((first == b'/') & (second == b'*'))
         };
         let mut outline = Self { text: bytes, entries: Vec::new(), externs: 0 };
         let (mut lexer, mut allowance) = (Lexer::new(bytes), NameAllowance::for_bytes(bytes));
+        let mut has_block_comment = false;
         for at in places(bytes, matters) {
             let rest = &bytes[at..];
+            if !has_block_comment {
+                (lexer.no_block_before, has_block_comment) = (at, rest[0] == b'/');
+            }
             if rest[0] == 0 {
                 outline.text = &bytes[..at];
                 break;
@@ -152,11 +157,13 @@ impl<'a> Outline<'a> {
 struct Lexer<'a> {
     text: &'a [u8],
     reached: usize,
+    /// No block comment opens before this, as far as is known already.
+    no_block_before: usize,
 }
 
 impl<'a> Lexer<'a> {
     fn new(text: &'a [u8]) -> Self {
-        Self { text, reached: 0 }
+        Self { text, reached: 0, no_block_before: 0 }
     }
 
     /// Compilers write millions of line comments between kernels, and no block comment.
@@ -167,7 +174,8 @@ impl<'a> Lexer<'a> {
             return;
         };
         // Nothing else outlasts its line.
-        let plain = &ahead[..BLOCK_COMMENT.find(ahead).unwrap_or(ahead.len())];
+        let comment = (at > self.no_block_before).then(|| BLOCK_COMMENT.find(ahead)).flatten();
+        let plain = &ahead[..comment.unwrap_or(ahead.len())];
         self.reached += memrchr(b'\n', plain).unwrap_or(0);
     }
 
