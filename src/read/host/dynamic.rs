@@ -1,6 +1,8 @@
 //! A linked ELF file's symbols and relocations, found as the loader finds them: through its program
 //! headers, which remain when the section table is gone.
 
+use std::sync::OnceLock;
+
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, ProgramHeader64, Rela64, Sym64};
 use object::read::elf::{FileHeader, GnuHashTable, HashTable, ProgramHeader};
@@ -24,6 +26,7 @@ pub(super) struct Dynamic<'a> {
     /// The address of the global offset table, or 0.
     pub(super) offset_table: u64,
     relocations: [&'a [Rela64<LE>]; 2],
+    run_length: OnceLock<usize>,
 }
 
 /// A pointer that the loader writes.
@@ -132,12 +135,31 @@ impl<'a> Dynamic<'a> {
         self.name_onward(symbol).strip_prefix(name).is_some_and(|rest| rest.first() == Some(&0))
     }
 
-    pub(super) fn relocation_count(&self) -> usize {
-        self.relocations.iter().map(|table| table.len()).sum()
+    /// The first relocations, as far as they have no symbol and are in order. Linkers put nearly all
+    /// of them there.
+    pub(super) fn sorted_run(&self) -> &'a [Rela64<LE>] {
+        let table = self.relocations[0];
+        let measure = || {
+            let mut last = None;
+            let goes_on = |it: &&Rela64<LE>| {
+                let place = Some(it.r_offset.get(LE));
+                it.r_sym(LE, false) == 0 && std::mem::replace(&mut last, place) < place
+            };
+            table.iter().take_while(goes_on).count()
+        };
+        &table[..*self.run_length.get_or_init(measure)]
     }
 
     pub(super) fn relocations(&self) -> impl Iterator<Item = Relocation<'a>> {
-        self.relocations.into_iter().flatten().filter_map(|relocation| {
+        self.relocations_from(0)
+    }
+
+    pub(super) fn relocations_after_run(&self) -> impl Iterator<Item = Relocation<'a>> {
+        self.relocations_from(self.sorted_run().len())
+    }
+
+    fn relocations_from(&self, first: usize) -> impl Iterator<Item = Relocation<'a>> {
+        self.relocations[0][first..].iter().chain(self.relocations[1]).filter_map(|relocation| {
             let symbol = match relocation.r_sym(LE, false) {
                 0 => None,
                 index => Some(self.symbols.get(index as usize)?),

@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use object::LittleEndian as LE;
+use object::elf::Rela64;
 use object::{
     Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SectionFlags,
 };
@@ -12,6 +14,41 @@ use crate::bytes::{Fields, Parsed};
 thread_local! {
     /// Where this thread last found a relocation. It is only a hint, so any file may have left it.
     static LAST_RELOCATED: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Place and value of each pointer that is not already right in the file. lld leaves zeros there.
+#[derive(Clone, Copy)]
+pub(crate) struct Relocated<'a> {
+    /// Searched where it lies, since a library can have millions.
+    run: &'a [Rela64<LE>],
+    /// In order.
+    others: &'a [(u64, u64)],
+}
+
+impl Relocated<'_> {
+    pub(super) fn iter(self) -> impl Iterator<Item = (u64, u64)> {
+        (0..).map_while(move |index| self.get(index))
+    }
+
+    fn get(self, index: usize) -> Option<(u64, u64)> {
+        match self.run.get(index) {
+            Some(it) => Some((it.r_offset.get(LE), it.r_addend.get(LE) as u64)),
+            None => self.others.get(index - self.run.len()).copied(),
+        }
+    }
+
+    fn value_at(self, address: u64) -> Option<u64> {
+        // Tables are read in order, so the next pointer is mostly beside the last.
+        let mut nearby = (LAST_RELOCATED.get()..).take(4);
+        let in_run = || self.run.binary_search_by_key(&address, |it| it.r_offset.get(LE)).ok();
+        let in_others = || self.others.binary_search_by_key(&address, |it| it.0).ok();
+        let index = nearby
+            .find(|&index| self.get(index).is_some_and(|(place, _)| place == address))
+            .or_else(in_run)
+            .or_else(|| Some(self.run.len() + in_others()?))?;
+        LAST_RELOCATED.set(index);
+        Some(self.get(index)?.1)
+    }
 }
 
 /// An object file's sections are all at address 0, so their file offsets stand in.
@@ -35,20 +72,13 @@ impl<'a> Host<'a> {
     /// The pointer stored at `address`; 0 if it is null or refers to another file.
     pub(crate) fn pointer(&self, address: u64) -> Parsed<u64> {
         let in_place = self.at(address)?.u64_at(0)?;
-        let relocated = self.relocated();
-        // Tables are read in order, so the next pointer is mostly beside the last.
-        let last = LAST_RELOCATED.get();
-        let mut nearby = relocated.iter().skip(last).take(4);
-        let found = nearby.position(|&(place, _)| place == address).map(|step| last + step);
-        let found = found.or_else(|| relocated.binary_search_by_key(&address, |it| it.0).ok());
-        let Some(index) = found else { return Ok(in_place) };
-        LAST_RELOCATED.set(index);
-        Ok(relocated[index].1)
+        Ok(self.relocated().value_at(address).unwrap_or(in_place))
     }
 
     /// The first call builds this table on one thread, so it is best made beside other work.
-    pub(crate) fn relocated(&self) -> &[(u64, u64)] {
-        self.relocated.get_or_init(|| self.relocate())
+    pub(crate) fn relocated(&self) -> Relocated<'_> {
+        let others = self.relocated.get_or_init(|| self.relocate());
+        Relocated { run: self.dynamic.sorted_run(), others }
     }
 
     /// The string that the pointer at `address` leads to.
@@ -78,7 +108,6 @@ impl<'a> Host<'a> {
         (self.bytes.len() / 8).min((2 << 20) + self.bytes.len() / 64)
     }
 
-    /// Place and value of each pointer that is not already right in the file. lld leaves zeros there.
     fn relocate(&self) -> Vec<(u64, u64)> {
         let mut relocated = Vec::new();
         let most = self.most_relocations();
@@ -101,8 +130,7 @@ impl<'a> Host<'a> {
                 relocated.push((place, value.unwrap_or(0)));
             }
         }
-        let dynamic = self.dynamic.relocations().take(most);
-        relocated.reserve(self.dynamic.relocation_count().min(most));
+        let dynamic = self.dynamic.relocations_after_run().take(most);
         relocated.extend(dynamic.map(|it| (it.place, it.value().unwrap_or(0))));
         // The stable sort merges the runs that a linker leaves.
         relocated.sort();

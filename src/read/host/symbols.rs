@@ -27,7 +27,7 @@ impl<'a> Host<'a> {
     /// The places that the loader fills with a symbol's address, in order.
     pub(super) fn symbolic(&self) -> &[(u64, Symbol)] {
         self.symbolic.get_or_init(|| {
-            let relocations = self.dynamic.relocations().take(self.most_relocations());
+            let relocations = self.dynamic.relocations_after_run().take(self.most_relocations());
             let mut found: Vec<_> =
                 relocations.filter_map(|it| Some((it.place, *it.symbol?))).collect();
             found.sort_unstable_by_key(|&(place, _)| place);
