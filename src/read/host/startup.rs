@@ -87,6 +87,10 @@ fn constructors(host: &Host<'_>) -> impl Iterator<Item = (u64, bool)> {
     })
 }
 
+fn opening_of(function: &Range<u64>) -> Range<u64> {
+    function.start..function.end.min(function.start.saturating_add(OPENING_BYTES))
+}
+
 struct Walk<'h, 'a> {
     host: &'h Host<'a>,
     records: Vec<Record>,
@@ -96,8 +100,7 @@ struct Walk<'h, 'a> {
 impl Walk<'_, '_> {
     /// Where the opening of a function leads.
     fn opening(&self, function: &Range<u64>) -> Vec<Place> {
-        let end = function.end.min(function.start.saturating_add(OPENING_BYTES));
-        self.host.references_in(function.start..end).into_iter().map(|(_, to)| to).collect()
+        self.host.references_in(opening_of(function)).into_iter().map(|(_, to)| to).collect()
     }
 
     fn record(&self, place: Place) -> Option<Record> {
@@ -112,6 +115,8 @@ impl Walk<'_, '_> {
 
     fn registrant(&self, constructor: u64, runs: bool) -> Option<Registrant> {
         let constructor = self.host.function_at(constructor)?;
+        // Most constructors are C++'s own.
+        self.host.loads(opening_of(&constructor), |it| self.record(it).is_some()).then_some(())?;
         let places = self.opening(&constructor);
         let record = places.iter().find_map(|&place| self.record(place))?;
         let mut code = self.functions(&places);

@@ -133,6 +133,17 @@ impl<'a> Host<'a> {
         found
     }
 
+    /// Whether some code puts a wanted address in a register. That is quicker to tell than where its
+    /// calls lead.
+    pub(super) fn loads(&self, code: Range<u64>, is_wanted: impl Fn(Place) -> bool) -> bool {
+        let Some((section, range)) = self.locate(code) else { return false };
+        let mut loads = false;
+        self.visit(section, range, &mut |it| {
+            loads = loads || (!it.is_call && self.follow(it).is_some_and(&is_wanted));
+        });
+        loads
+    }
+
     /// The constants that some code may store, and the addresses that it calls.
     pub(super) fn constants_and_callees(&self, code: Range<u64>) -> (Vec<u32>, Vec<u64>) {
         let Some((section, range)) = self.locate(code) else { return Default::default() };

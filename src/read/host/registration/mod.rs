@@ -75,7 +75,7 @@ impl<'a> Registrations<'a> {
             let most = votes.into_iter().max_by_key(|&(callee, votes)| (votes, callee));
             registrars.extend(most.map(|(callee, _)| callee));
         }
-        let calls = self.calls.iter().filter(|(callee, name)| match callee {
+        let calls = self.calls.par_iter().filter(|(callee, name)| match callee {
             Some(callee) => registrars.contains(callee),
             None => name.starts_with(b"_Z") || is_kernel(name),
         });
