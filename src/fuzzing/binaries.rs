@@ -20,10 +20,10 @@ fn read_as(bytes: &[u8], kind: Kind) {
 
 /// Cubins, PTX, Tile IR, OptiX-IR, AMD code objects and Intel's ELF containers.
 pub fn images(bytes: &[u8]) {
-    let _ = cubin::read_start(
-        bytes,
-        cubin::Seek { toolkit: true, source: true, device_functions: false },
-    );
+    let (seek, searched) =
+        (cubin::Seek { toolkit: true, source: true, device_functions: false }, &mut 0);
+    let _ = cubin::read_start(&bytes[..bytes.len() / 2], seek, searched);
+    let _ = cubin::read_start(bytes, seek, searched);
     let _ = (Source::in_symbols(cubin::string_tables(bytes)), Source::in_ptx(bytes));
     assert!(ptx::strings::extent(bytes).unwrap_or(0) <= bytes.len());
     if let Some(kind) = image::kind_of(bytes) {
@@ -90,9 +90,10 @@ fn decode_both_ways(packed: Packed<'_>, decoder: Decoder<'_>) {
 
 /// Every wrapper. Those that cannot stand alone as a file are called directly.
 pub fn bundles(bytes: &[u8]) {
-    fatbin::plain_cubins(bytes).fold(0, |end, (entry, payload)| {
-        assert!(end <= entry && entry < payload.start && payload.start <= bytes.len());
-        payload.end
+    fatbin::cubins(bytes).fold(0, |end, (place, entry)| {
+        assert!(end <= place.start && bytes[place.start..].starts_with(entry.header));
+        assert!(entry.stored().map_or(0, |it| it.raw().len()) <= place.len() - entry.header.len());
+        place.end
     });
     if bytes.starts_with(ocloc::MAGIC) {
         let _ = ocloc::parse(bytes);

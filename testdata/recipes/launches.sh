@@ -168,6 +168,12 @@ library link-skipped.so first_rdc.o
 library link-alone.so link.o
 library link-stale.so first_rdc.o second_90.o link.o
 
+# A faulty link whose compressed image is large enough to be decoded while a wheel is inflated.
+rdc second SECOND two compute_80
+rdc noise NOISE three sm_90
+device_link large_link sm_90 -Xfatbin -compress-all cub.o second.o noise.o
+library cub-lowered-large.so cub.o second.o noise.o large_link.o
+
 # A static runtime, which defines every function whether or not anything calls it.
 gcc -O2 -fPIC -c runtime.c
 piece asks ASKS two sm_90

@@ -32,7 +32,7 @@ const FLAG_FAMILY: u64 = 0x20_0000;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Entry<'a> {
     /// At least `ENTRY_HEADER_BYTES` long.
-    header: &'a [u8],
+    pub(crate) header: &'a [u8],
     /// With its padding.
     payload: &'a [u8],
 }
@@ -75,9 +75,9 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed<(Vec<Entry<'_>>, usize)> {
     Ok((entries, length))
 }
 
-/// Where each entry of an uncompressed cubin seems to start, in bytes cut from anywhere in a file,
-/// and where its payload lies. The last may run past their end.
-pub(crate) fn plain_cubins(bytes: &[u8]) -> impl Iterator<Item = (usize, Range<usize>)> {
+/// What seem to be the entries of readable cubins, in bytes cut from anywhere in a file, and where each
+/// lies. The last may run past their end, and its payload is then cut short.
+pub(crate) fn cubins(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, Entry<'_>)> {
     const START: [u8; 4] = (KIND_CUBIN as u32 | (ENTRY_VERSION as u32) << 16).to_le_bytes();
     /// Only options and a file's name follow the fixed part. This sets look-alikes aside.
     const LONGEST_HEADER: u64 = 8 << 10;
@@ -86,17 +86,18 @@ pub(crate) fn plain_cubins(bytes: &[u8]) -> impl Iterator<Item = (usize, Range<u
         let header = bytes[at..].slice(0, length).ok()?;
         (ENTRY_HEADER_BYTES..LONGEST_HEADER).contains(&length).then_some(())?;
         let (start, size) = (at + header.len(), u32::try_from(header.u64_at(8).ok()?).ok()?);
-        Some((Entry { header, payload: &[] }, start..start.checked_add(size as usize)?))
+        let end = start.checked_add(size as usize)?;
+        Some((at..end, Entry { header, payload: &bytes[start..end.min(bytes.len())] }))
     };
     let (finder, mut next) = (memmem::Finder::new(&START), 0);
     std::iter::from_fn(move || {
         loop {
             let at = next + finder.find(bytes.get(next..)?)?;
             next = at + 1;
-            let Some((entry, payload)) = entry_at(at) else { continue };
-            next = payload.end;
-            if matches!(entry.stored(), Ok(Stored::Plain(_))) && !entry.is_opaque() {
-                return Some((at, payload));
+            let Some((place, entry)) = entry_at(at) else { continue };
+            next = place.end;
+            if !entry.is_opaque() {
+                return Some((place, entry));
             }
         }
     })

@@ -14,8 +14,10 @@ use crate::read::storage::{Budget, Buffer, Bytes, Expansion, Spool};
 
 const WRONG_SIZE: Unreadable = Unreadable::because("does not decompress to its stated size");
 
-/// Decoders copy in wide strides, and zstd writes a whole block at a time.
-const SLACK: usize = zstd::BLOCK_BYTES + 64;
+/// Decoders may write this far past what they have decoded.
+const STRIDE: usize = 64;
+/// zstd writes a whole block at a time.
+const SLACK: usize = zstd::BLOCK_BYTES + STRIDE;
 
 /// A compressed stream, and the size its wrapper says it expands to.
 #[derive(Clone, Copy, Debug)]
@@ -62,25 +64,31 @@ pub(crate) struct Decoder<'a> {
 impl<'a> Decoder<'a> {
     /// Decodes everything, and checks the size and any checksum.
     pub(crate) fn whole(self, packed: Packed<'_>) -> Parsed<Expanded<'a>> {
-        let size = self.admit(packed.size)?;
-        // A long stream can yield nothing, and any number of entries can point at it.
-        self.expansion.charge(packed.size.max(packed.stream.len() as u64))?;
+        let size = self.charge(packed)?;
         if size > Budget::LARGEST
             && let Some(spooled) = self.spool(packed)?
         {
             return Ok(Expanded::Spooled(spooled));
         }
-        let mut buffer = self.buffer(size + 64)?;
-        let written = match packed.codec {
-            Codec::Lz4 => lz4::Block::new(packed.stream).advance(&mut buffer, size + 1)?,
-            Codec::Zlib => zlib::Stream::new(packed.stream).advance(&mut buffer, size + 1)?,
-            Codec::Gzip => {
-                let mut reader = flate2::bufread::GzDecoder::new(packed.stream);
-                copy_exactly(&mut reader, &mut &mut buffer[..], packed.size).map(|()| size)?
-            }
-            Codec::Zstd => zstd::decode(packed.stream, &mut buffer)?,
-        };
-        if written == size { Ok(Expanded::Buffered(buffer, size)) } else { Err(WRONG_SIZE) }
+        let mut buffer = self.buffer(size + STRIDE)?;
+        decode(packed, size, &mut buffer)?;
+        Ok(Expanded::Buffered(buffer, size))
+    }
+
+    /// The same, in the caller's buffer. `None` if that is too small, or anything is amiss.
+    pub(crate) fn whole_in<'b>(self, packed: Packed<'_>, buffer: &'b mut [u8]) -> Option<&'b [u8]> {
+        let buffer = buffer.get_mut(..usize::try_from(packed.size).ok()?.checked_add(STRIDE)?)?;
+        let size = self.charge(packed).ok()?;
+        decode(packed, size, buffer).ok()?;
+        Some(&buffer[..size])
+    }
+
+    /// Counts one decoding of all of a stream against the limits, and gives its size.
+    pub(crate) fn charge(self, packed: Packed<'_>) -> Parsed<usize> {
+        let size = self.admit(packed.size)?;
+        // A long stream can yield nothing, and any number of entries can point at it.
+        self.expansion.charge(packed.size.max(packed.stream.len() as u64))?;
+        Ok(size)
     }
 
     /// Shows `read` ever more of the start, until it is done. `None` means that it needs `whole`.
@@ -162,6 +170,20 @@ impl<'a> Decoder<'a> {
         }
         Ok(Some(spool.finish()?))
     }
+}
+
+/// `buffer` has room for a `STRIDE` more than `size`.
+fn decode(packed: Packed<'_>, size: usize, mut buffer: &mut [u8]) -> Parsed<()> {
+    let written = match packed.codec {
+        Codec::Lz4 => lz4::Block::new(packed.stream).advance(buffer, size + 1)?,
+        Codec::Zlib => zlib::Stream::new(packed.stream).advance(buffer, size + 1)?,
+        Codec::Gzip => {
+            let mut reader = flate2::bufread::GzDecoder::new(packed.stream);
+            copy_exactly(&mut reader, &mut buffer, packed.size).map(|()| size)?
+        }
+        Codec::Zstd => zstd::decode(packed.stream, buffer)?,
+    };
+    if written == size { Ok(()) } else { Err(WRONG_SIZE) }
 }
 
 /// Counts what a decoder yields against the expansion limit.

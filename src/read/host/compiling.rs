@@ -2,8 +2,8 @@
 
 use memchr::memmem;
 
+use super::Host;
 use super::links::Links;
-use super::{Holds, Host};
 use crate::inventory::Compiles;
 
 /// Parts of the names of the libraries that compile or load such kernels.
@@ -14,10 +14,7 @@ pub(crate) fn evidence(host: &Host<'_>, links: &Links) -> Option<Compiles> {
     let is_gpu_library = |name: &String| LIBRARIES.iter().any(|part| name.contains(part));
     let imports = links.needed.iter().any(is_gpu_library).then(|| host.imports())??;
     let calls = |function: &[u8]| imports.iter().any(|name| name.starts_with(function));
-    let holds_source = || {
-        let mut data = host.sections.iter().filter(|section| section.holds == Holds::Data);
-        data.any(|section| memmem::find(section.bytes, b"__global__ ").is_some())
-    };
+    let holds_source = || host.own_data().any(|data| memmem::find(data, b"__global__ ").is_some());
     if calls(b"hiprtcCompileProgram") {
         Some(Compiles::WithHiprtc)
     } else if calls(b"nvrtcCompileProgram") {

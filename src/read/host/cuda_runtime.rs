@@ -11,14 +11,23 @@ const MOST_FUNCTIONS: usize = 32;
 /// The function that stores the constant is a few instructions long.
 const OPENING_BYTES: u64 = 32;
 
-/// `callees` are those of the calls that register kernels, sorted.
-pub(crate) fn read(host: &Host<'_>, links: &Links, callees: &[u64]) -> Option<CudaRuntime> {
+/// The name of the function that tells a static runtime's release.
+pub(crate) const MARK: &[u8] = b"cudaRuntimeGetVersion\0";
+
+/// `marks` are the file's data from each `MARK` on. `callees` are those of the calls that register
+/// kernels, sorted.
+pub(crate) fn read(
+    host: &Host<'_>,
+    links: &Links,
+    marks: &[&[u8]],
+    callees: &[u64],
+) -> Option<CudaRuntime> {
     let is_registrar = |name: &&[u8]| *name == b"__cudaRegisterFatBinary";
     let shared = links.needed.iter().filter_map(|name| shared_release(name)).max();
     let is_static = host.has_section(records::CUDA_SECTION)
         && !host.is_object()
         && !host.imports()?.iter().any(is_registrar);
-    let own = is_static.then(|| static_release(host, callees)).flatten();
+    let own = is_static.then(|| static_release(host, marks, callees)).flatten();
     (is_static || shared.is_some()).then_some(CudaRuntime { is_static, major: own.max(shared) })
 }
 
@@ -42,9 +51,9 @@ fn shared_release(library: &str) -> Option<u16> {
 }
 
 /// `cudaRuntimeGetVersion` stores a constant such as 12090, itself or in a function that it calls.
-fn static_release(host: &Host<'_>, near: &[u64]) -> Option<u16> {
+fn static_release(host: &Host<'_>, marks: &[&[u8]], near: &[u64]) -> Option<u16> {
     let mut constants = Vec::new();
-    let functions = static_runtime::functions(host, &["cudaRuntimeGetVersion"], near)?;
+    let functions = static_runtime::functions_naming(host, marks, near)?;
     for start in functions.into_iter().take(MOST_FUNCTIONS) {
         let code = static_runtime::code(host, start).unwrap_or_default();
         let (own, callees) = host.constants_and_callees(code);

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Holds, Host, records, static_runtime};
+use super::{Host, records, static_runtime};
 use crate::inventory::Format;
 use crate::search::Literals;
 
@@ -71,15 +71,14 @@ pub(super) fn asks_device(host: &Host<'_>) -> Option<bool> {
 }
 
 fn calls_static_query(host: &Host<'_>) -> Option<bool> {
-    let queries = static_runtime::functions(host, &RUNTIME_QUERIES, &[])?;
+    let queries = static_runtime::functions(host, &RUNTIME_QUERIES)?;
     let references = host.references_to(&queries);
     let is_own = |query, at| host.function_at(query).is_some_and(|code| code.contains(&at));
     Some(references.into_iter().any(|(query, from)| !is_own(query, from.at)))
 }
 
 fn names_a_query(host: &Host<'_>) -> bool {
-    let mut data = host.sections.iter().filter(|section| section.holds == Holds::Data);
-    data.any(|section| QUERY.find(section.bytes).is_some())
+    host.own_data().any(|data| QUERY.find(data).is_some())
 }
 
 #[cfg(test)]
@@ -97,6 +96,17 @@ mod tests {
         ] {
             let bytes = std::fs::read(format!("{}/testdata/{file}", env!("CARGO_MANIFEST_DIR")));
             assert_eq!(asks_device(&Host::parse(&bytes.unwrap()).unwrap()), expected, "{file}");
+        }
+    }
+
+    #[test]
+    fn a_name_in_device_code_is_no_query() {
+        let program = include_bytes!("../../../testdata/launches/programs/lto-link");
+        for (section, expected) in [(&b".rodata"[..], true), (b".nv_fatbin", false)] {
+            let start = Host::parse(program).unwrap().sections_named(section).next().unwrap().bytes;
+            let (mut bytes, at) = (program.to_vec(), program.element_offset(&start[0]).unwrap());
+            bytes[at..][..10].copy_from_slice(b"DeviceProp");
+            assert_eq!(names_a_query(&Host::parse(&bytes).unwrap()), expected);
         }
     }
 }

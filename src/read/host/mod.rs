@@ -90,10 +90,6 @@ pub(crate) struct Section<'a> {
 }
 
 impl<'a> Section<'a> {
-    pub(crate) fn holds_literals(&self) -> bool {
-        self.holds == Holds::Data && matches!(self.name, b".rodata" | b".lrodata" | b".rdata" | b"")
-    }
-
     /// Its aligned eight-byte words, with their addresses.
     fn words(&self) -> impl Iterator<Item = (u64, &'a [u8; 8])> + use<'a> {
         let skip = if self.name.is_empty() { self.address.wrapping_neg() % 8 } else { 0 };
@@ -114,6 +110,7 @@ pub(crate) struct Host<'a> {
     dynamic: Dynamic<'a>,
     /// `.eh_frame_hdr`.
     frame_index: Option<Section<'a>>,
+    /// The relocations that are not in the sorted run, in order.
     relocated: OnceLock<Vec<(u64, u64)>>,
     /// The places that the loader fills with a symbol's address, in order.
     symbolic: OnceLock<Vec<(u64, dynamic::Symbol)>>,
@@ -225,6 +222,22 @@ impl<'a> Host<'a> {
 
     pub(crate) fn has_section(&self, name: &[u8]) -> bool {
         self.sections_named(name).next().is_some()
+    }
+
+    /// Those that may hold string literals. A linked file has one or two.
+    pub(crate) fn literal_sections(&self) -> impl Iterator<Item = &Section<'a>> {
+        const MOST_SECTIONS: usize = 16;
+        let is_constant = |name: &[u8]| matches!(name, b".rodata" | b".lrodata" | b".rdata" | b"");
+        let sections = self.sections.iter();
+        sections
+            .filter(move |it| it.holds == Holds::Data && is_constant(it.name))
+            .take(MOST_SECTIONS)
+    }
+
+    /// The bytes of its data sections, but for the one of CUDA's images, whose words are not the host's.
+    fn own_data(&self) -> impl Iterator<Item = &'a [u8]> {
+        let data = self.sections.iter().filter(|section| section.holds == Holds::Data);
+        data.filter(|section| !self.is_named(section, b".nv_fatbin")).map(|section| section.bytes)
     }
 
     pub(crate) fn section_at(&self, address: u64) -> Option<&Section<'a>> {

@@ -12,27 +12,36 @@ use crate::search::Literals;
 /// Of the name of every such function.
 const PREFIX: &[u8] = b"cuda";
 /// More strings than this are not the runtime's own.
-const MOST_STRINGS: usize = 64;
+const MOST_STRINGS: usize = 256;
 /// The runtime's take well under 1,000 bytes.
 const LONGEST_FUNCTION: u64 = 4096;
 /// The runtime is one object, with less code than this.
 const RUNTIME_BYTES: u64 = 1 << 20;
 
 /// Where the functions with these names start, sorted. `None` if none could be found.
-///
-/// The code around the sorted addresses `near` is searched first, and the rest only if it has none.
-pub(super) fn functions(host: &Host<'_>, names: &[&str], near: &[u64]) -> Option<Vec<u64>> {
-    // Without this, a function cannot be told from the next.
-    host.frame_index?;
+pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
     // A search looks at the first bytes, and thousands of strings start as these do.
     let endings: Vec<_> = names.iter().map(|name| format!("{}\0", &name[PREFIX.len()..])).collect();
     let endings = Literals::new(&Vec::from_iter(endings.iter().map(String::as_bytes)));
     let mut strings = Vec::new();
-    for section in host.sections.iter().filter(|section| section.holds_literals()) {
+    for section in host.literal_sections() {
         let before = endings.find_iter(section.bytes).map(|it| &section.bytes[..it.start()]);
         let starts = before.filter_map(|before| before.strip_suffix(PREFIX)).map(<[u8]>::len);
-        let starts = starts.take(MOST_STRINGS * names.len());
-        strings.extend(starts.map(|at| section.address.wrapping_add(at as u64)));
+        strings.extend(starts.take(MOST_STRINGS).map(|at| &section.bytes[at..]));
+    }
+    functions_naming(host, &strings, &[])
+}
+
+/// The same, given the file's bytes from wherever it has one of their names.
+///
+/// The code around the sorted addresses `near` is searched first, and the rest only if it has none.
+pub(super) fn functions_naming(host: &Host<'_>, names: &[&[u8]], near: &[u64]) -> Option<Vec<u64>> {
+    // Without this, a function cannot be told from the next.
+    host.frame_index?;
+    let mut strings = Vec::new();
+    for section in host.literal_sections() {
+        let starts = names.iter().filter_map(|name| section.bytes.element_offset(name.first()?));
+        strings.extend(starts.take(MOST_STRINGS).map(|at| section.address.wrapping_add(at as u64)));
     }
     strings.sort_unstable();
     let is_near = |(section, range): &(&Section<'_>, Range<usize>)| {

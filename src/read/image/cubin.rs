@@ -118,6 +118,15 @@ pub(crate) fn code_range(bytes: &[u8]) -> Parsed<Range<usize>> {
     }))
 }
 
+/// Whether its note says that it is the result of a device link. ABI 7 has no such note.
+pub(crate) fn names_nvlink(bytes: &[u8]) -> bool {
+    Elf::parse(bytes).is_ok_and(|elf| {
+        let notes = elf.sections().filter(|section| section.sh_type.get(LE) == SHT_NOTE);
+        let mut notes = notes.filter_map(|section| elf.data(section).ok());
+        notes.any(|note| memmem::find(note_opening(note), b"nvlink\0").is_some())
+    })
+}
+
 /// Under `-enable-tile`, nvcc makes up a kernel for a file that has no tile kernel.
 pub(crate) fn is_placeholder(name: &[u8]) -> bool {
     name == b"__$dummy_kernel"
@@ -125,8 +134,13 @@ pub(crate) fn is_placeholder(name: &[u8]) -> bool {
 
 /// Reads the names from the section name table at the start, so that decompression can stop there.
 ///
-/// What is sought besides costs up to four times as much.
-pub(crate) fn read_start(start: &[u8], seek: Seek) -> Parsed<Step<Contents<'_>>> {
+/// What is sought besides costs up to four times as much. `searched` starts at 0, and saves the next
+/// call from going over the same bytes.
+pub(crate) fn read_start<'a>(
+    start: &'a [u8],
+    seek: Seek,
+    searched: &mut usize,
+) -> Parsed<Step<Contents<'a>>> {
     if super::kind_of(start) != Some(Kind::Cubin) {
         return Ok(Step::NeedAll);
     } else if start.u64_at(40) == Ok(HEADER_BYTES as u64) {
@@ -137,7 +151,12 @@ pub(crate) fn read_start(start: &[u8], seek: Seek) -> Parsed<Step<Contents<'_>>>
     }
     let more = Step::Need(start.len() + start.len() / 2);
     let rest = &start[HEADER_BYTES + 1..];
-    let Some(length) = STRING_TABLES.find(rest) else { return Ok(more) };
+    let Some(skipped) = STRING_TABLES.find(&rest[*searched..]) else {
+        *searched = rest.len().saturating_sub(STRING_TABLE_OPENING.len());
+        return Ok(more);
+    };
+    *searched += skipped;
+    let length = *searched;
 
     // Module IDs are in the names of variables, which follow those of the first kernel.
     let first_symbols = HEADER_BYTES + length + length / 4 + 1024;
@@ -206,9 +225,14 @@ fn toolkit(bytes: &[u8]) -> Option<Version> {
     Version::parse(word_after(bytes, TOOLKIT_BANNER)?)
 }
 
+/// Any number of sections can share one long note.
+fn note_opening(note: &[u8]) -> &[u8] {
+    &note[..note.len().min(4096)]
+}
+
 /// `.note.nv.tkinfo` has the assembler's banner and options, the only place that shows an `f`.
 fn read_tool_note(note: &[u8], image: &mut Image) {
-    let note = &note[..note.len().min(4096)];
+    let note = note_opening(note);
     image.toolkit = image.toolkit.or_else(|| toolkit(note));
     if let Target::Sm(arch) = &mut image.target
         && let Some(asked) = word_after(note, b"-arch sm_").and_then(NvArch::parse)

@@ -40,7 +40,7 @@ mod zip_member;
 
 pub(crate) use ar::check_archive;
 pub(crate) use codec::Codec;
-pub(crate) use early::EarlyCubins;
+pub(crate) use early::{EarlyCubins, EarlyWork};
 pub(crate) use exclusions::Exclusions;
 pub(crate) use label::{CondaIndex, platform_of_wheel};
 pub(crate) use listing::Arguments;

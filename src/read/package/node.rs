@@ -86,7 +86,7 @@ pub(super) struct Node<'a> {
     pub(super) origin: Origin<'a>,
     /// That of the innermost package that compresses it.
     pub(super) packing: Option<Packing>,
-    pub(super) early: &'a EarlyCubins,
+    pub(super) early: &'a EarlyCubins<'a>,
     /// How many packages enclose it.
     pub(super) depth: u64,
     /// Whether it lies directly in some project's test folders.

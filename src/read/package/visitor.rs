@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::data::Packing;
-use super::early::EarlyCubins;
+use super::early::{EarlyCubins, EarlyWork};
 use crate::inventory::Artifact;
 use crate::read::storage::Expansion;
 
@@ -22,8 +22,8 @@ pub(crate) struct Place {
 pub(crate) struct File<'a> {
     pub(crate) place: Place,
     pub(crate) bytes: &'a [u8],
-    /// Empty for a visitor that `needs_code`.
-    pub(crate) early: &'a EarlyCubins,
+    /// Empty unless the visitor has `early_work`.
+    pub(crate) early: &'a EarlyCubins<'a>,
     /// Whether it is a member of a static archive.
     pub(crate) archive_member: bool,
     /// Set unless it lies inside a package.
@@ -40,9 +40,9 @@ pub(crate) trait Visitor: Sync {
     fn wants(&self, head: &[u8]) -> bool;
     /// A wanted file. The visitor waits on the thread pool, so hold no share of the budget.
     fn file(&self, file: File<'_>);
-    /// Whether it needs the code of cubins for more than each kernel's `Body`.
-    fn needs_code(&self) -> bool {
-        true
+    /// `None` if it needs the code of cubins for more than each kernel's `Body`.
+    fn early_work(&self) -> Option<EarlyWork<'_>> {
+        None
     }
     /// Whether a file of this name describes others, as an index or a list of files does. `name`
     /// is the last step of its path, folders included.

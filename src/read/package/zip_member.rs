@@ -10,9 +10,10 @@ use super::data::{Data, Packing};
 use super::early::{EarlyCubins, EarlyReader};
 use super::fault::{Fault, Result};
 use super::identify::{HEAD_BYTES, head_of};
-use super::inflate;
+use super::inflate::{self, writer::Sieve};
 use super::node::Node;
 use super::stream::{Mark, Stream};
+use crate::read::codec::Decoder;
 use crate::read::host::is_host;
 use crate::read::storage::{Bytes, Spool};
 
@@ -89,8 +90,7 @@ impl<'a> ZipMember<'a> {
 
     pub(super) fn visit(&self, node: &Node<'_>) -> Result<()> {
         let mut early = EarlyCubins::default();
-        let reads_early = (!node.walk.visitor.needs_code()).then_some(&mut early);
-        match self.unpack(node, |head| node.needs(node.name(), head), reads_early)? {
+        match self.unpack(node, |head| node.needs(node.name(), head), Some(&mut early))? {
             Some(data) => Node { early: &early, ..node.packed(data.packing()) }.open(&data),
             None => node.pass_over(),
         }
@@ -116,7 +116,7 @@ impl<'a> ZipMember<'a> {
         &self,
         node: &Node<'_>,
         keep: impl Fn(&[u8]) -> bool,
-        early: Option<&mut EarlyCubins>,
+        early: Option<&mut EarlyCubins<'a>>,
     ) -> Result<Option<Data<'a>>> {
         let Some(codec) = self.codec()? else {
             let data = keep(head_of(self.stored)).then_some(Data::Borrowed(self.stored));
@@ -153,18 +153,22 @@ impl<'a> ZipMember<'a> {
         node: &Node<'_>,
         codec: Codec,
         is_kept: bool,
-        early: Option<&mut EarlyCubins>,
+        early: Option<&mut EarlyCubins<'a>>,
     ) -> Option<Option<Bytes>> {
-        let (budget, reader) = (node.walk.settings.budget, EarlyReader::default());
-        let inflate = |stream, sieve| inflate::inflate(stream, self.size, is_kept, sieve, budget);
+        let (budget, limits) = (node.walk.settings.budget, node.limits());
+        let inflate = |stream, sieve: Option<&dyn Sieve>| {
+            inflate::inflate(stream, self.size, is_kept, sieve, budget)
+        };
         match codec {
             Codec::Deflate => {
-                let checked = |sieve| {
+                let checked = |sieve: Option<&dyn Sieve>| {
                     inflate(self.stored, sieve).filter(|it| Some(it.0) == self.crc).map(|it| it.1)
                 };
-                if let Some(early) = early {
+                if let Some((early, work)) = early.zip(node.walk.visitor.early_work()) {
+                    let expansion = &node.account.expansion;
+                    let reader = EarlyReader::new(work, Decoder { budget, expansion, limits });
                     let bytes = checked(Some(&reader))??;
-                    if let Some(confirmed) = reader.confirm(&bytes) {
+                    if let Some(confirmed) = EarlyCubins::confirm(reader, &bytes, self.stored) {
                         *early = confirmed;
                         return Some(Some(bytes));
                     }

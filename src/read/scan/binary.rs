@@ -3,7 +3,7 @@
 use super::chosen::Choice;
 use super::collector::ScannedFile;
 use super::containers::{Layout, Located, MOST_PROBLEMS};
-use super::decode::{Reader, Twins};
+use super::decode::{Decoded, Reader, Twins};
 use super::names::{self, NameTable};
 use super::sources::{self, HostSources};
 use super::startup::Startup;
@@ -15,6 +15,7 @@ use crate::read::bundle::{Part, sycl};
 use crate::read::codec::Decoder;
 use crate::read::host::calls::Calls;
 use crate::read::host::registration::Registrations;
+use crate::read::host::startup::registrants;
 use crate::read::host::{self, Host, compiling, link_symbols, links};
 use crate::read::image::{self, source::Source};
 use crate::read::package::File;
@@ -100,8 +101,11 @@ fn read_host<'a>(
     let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
     let runtime = asks_host.then(|| host_kernels::registers_with(&host)).flatten();
     let find_calls = || asks_host.then(|| Calls::find(&host, runtime.is_some()));
-    let (sources, calls) = rayon::join(
-        || if seeks_sources { HostSources::read(&host, layout) } else { HostSources::default() },
+    let read_sources =
+        || if seeks_sources { HostSources::read(&host, layout) } else { HostSources::default() };
+    let follows_startup = seeks_sources && (asks_host || has_copies);
+    let ((sources, registrants), calls) = rayon::join(
+        || rayon::join(read_sources, || follows_startup.then(|| registrants(&host))),
         || Progress::time(&options.progress.host_time, find_calls),
     );
     let (registrations, null_calls) = calls.map(|it| (it.registrations, it.null_launches)).unzip();
@@ -109,8 +113,8 @@ fn read_host<'a>(
         registrations.and_then(|it| it.map_err(|problem| layout.problems.push(problem)).ok());
     let callees = registrations.as_ref().map(Registrations::callees).unwrap_or_default();
     let (registering, null_calls) = (runtime.zip(registrations), null_calls.as_ref());
-    let startup = (seeks_sources && (asks_host || has_copies))
-        .then(|| Startup::read(&host, &scanned.links, callees, layout));
+    let startup = registrants
+        .map(|it| Startup::read(&host, it, &scanned.links, &facts.runtime_marks, callees, layout));
     let linked =
         startup.as_ref().filter(|_| !host.is_object()).map(|it| (it, registering.as_ref()));
     let choice =
@@ -176,6 +180,35 @@ fn decode<T: Send>(
         || choice.read(&located, &names, read),
     );
 
+    let uses = || {
+        Progress::time(&options.progress.host_time, || follows_host.map(Startup::used_variables))
+    };
+    let ((mut units, origins, kernels), (used, other)) = rayon::join(
+        || {
+            let (mut units, origins) = gather(format, &located, decoded, sources, layout);
+            let kernels = relate(&mut units, &origins, names, startup, options, layout);
+            (units, origins, kernels)
+        },
+        || (uses(), meanwhile()),
+    );
+    if let (Some((startup, used)), Some(names)) = (follows_host.zip(used), &kernels)
+        && layout.problems.is_empty()
+    {
+        let named = startup.name_variables(&mut units, &origins, &used, layout.decoder);
+        let linked = linkage::read(&mut units, &origins, names, &options.only_for, layout);
+        layout.problems.extend([named, linked].into_iter().filter_map(Result::err));
+    }
+    (Binary { format, kernels, units, ..Binary::default() }, other)
+}
+
+/// Makes units of what their parts held, and gives where each was found.
+fn gather<'l, 'a>(
+    format: Format,
+    located: &'l [Located<'a>],
+    decoded: Vec<Vec<Decoded>>,
+    sources: &HostSources,
+    layout: &mut Layout<'_>,
+) -> (Vec<Unit>, Vec<&'l Located<'a>>) {
     let (mut units, mut origins) = (Vec::with_capacity(located.len()), Vec::new());
     for (unit, parts) in located.iter().zip(decoded) {
         let (mut images, mut runtime) = (Vec::with_capacity(parts.len()), unit.runtime);
@@ -199,9 +232,7 @@ fn decode<T: Send>(
         units.push(Unit { runtime, source, images, ..Unit::default() });
         origins.push(unit);
     }
-    let (kernels, other) =
-        rayon::join(|| relate(&mut units, &origins, names, startup, options, layout), meanwhile);
-    (Binary { format, kernels, units, ..Binary::default() }, other)
+    (units, origins)
 }
 
 /// Numbers the kernels, and ties the units to each other and to the host. Gives the names.
@@ -222,10 +253,7 @@ fn relate(
         copies::pair(units, origins, startup, names.len());
         sources::name_links(units);
         if asks_host && layout.problems.is_empty() {
-            layout.problems.extend(startup.describe(units, origins, names, decoder).err());
-            layout
-                .problems
-                .extend(linkage::read(units, origins, names, &options.only_for, decoder).err());
+            startup.describe(units, origins, names);
         }
     }
     kernels

@@ -10,7 +10,9 @@ use super::{ScanOptions, binary, locate, paths, sidecars};
 use crate::inventory::{Artifact, ArtifactId, Binary, Compiles, Inventory, LinkSymbol, Problem};
 use crate::read::host::links::Links;
 use crate::read::host::stubs::Stubs;
-use crate::read::package::{self, Arguments, Exclusions, File, Place, Settings, Visitor};
+use crate::read::package::{
+    self, Arguments, EarlyWork, Exclusions, File, Place, Settings, Visitor,
+};
 use crate::read::storage::{Budget, Quota};
 
 /// What a problem weighs against the expansion limit: it stays in memory for the whole run.
@@ -161,8 +163,11 @@ impl Visitor for Collector<'_> {
         }
     }
 
-    fn needs_code(&self) -> bool {
-        self.options.sink.is_some() || self.options.weighing.is_some()
+    fn early_work(&self) -> Option<EarlyWork<'_>> {
+        let ScanOptions { verify, resources, only_for, sink, weighing, .. } = self.options;
+        let decodes_for = (*verify && !resources).then_some(&only_for[..]);
+        (sink.is_none() && weighing.is_none())
+            .then_some(EarlyWork { finds_bodies: *verify, decodes_for })
     }
 
     fn wants_document(&self, name: &str) -> bool {

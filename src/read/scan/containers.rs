@@ -32,7 +32,7 @@ pub(super) struct Located<'a> {
 /// The units found so far in one file, and what stood in the way.
 pub(super) struct Layout<'a> {
     pub(super) file: &'a [u8],
-    pub(super) early: &'a EarlyCubins,
+    pub(super) early: &'a EarlyCubins<'a>,
     pub(super) decoder: Decoder<'a>,
     pub(super) progress: &'a Progress,
     pub(super) units: Vec<Located<'a>>,

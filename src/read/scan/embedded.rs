@@ -11,7 +11,7 @@ use crate::bytes::{Parsed, Unreadable, before_nul};
 use crate::inventory::{Role, Runtime};
 use crate::read::bundle::{Group, Part, fatbin};
 use crate::read::codec::Decoder;
-use crate::read::host::Host;
+use crate::read::host::{Host, cuda_runtime};
 use crate::read::image;
 use crate::search::Literals;
 
@@ -28,12 +28,14 @@ const MOST_FALSE_STARTS: usize = 256;
 enum Clue {
     GccPtx,
     Sidecar,
+    CudaRuntime,
 }
 
-const CLUES: [(Clue, &[u8]); 3] = [
+const CLUES: [(Clue, &[u8]); 4] = [
     (Clue::GccPtx, b"// BEGIN PREAMBLE"),
     (Clue::Sidecar, sidecars::MARKS[0]),
     (Clue::Sidecar, sidecars::MARKS[1]),
+    (Clue::CudaRuntime, cuda_runtime::MARK),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -187,6 +189,12 @@ fn admit_look_alike(
     }
     let walked = if kind == IfUnreadable::CostlyLookAlike { rest.len() } else { 0 };
     Ok(decoder.expansion.charge(walked as u64)?)
+}
+
+/// The data from each [`cuda_runtime::MARK`] on.
+pub(super) fn runtime_marks<'a>(data: &[&'a [u8]], hits: &[Hit]) -> Vec<&'a [u8]> {
+    let marks = hits.iter().filter(|hit| hit.mark == Mark::Clue(Clue::CudaRuntime));
+    marks.map(|hit| &data[hit.piece][hit.at..]).collect()
 }
 
 pub(super) fn hints_at_sidecars(hits: &[Hit]) -> bool {

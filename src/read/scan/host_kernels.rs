@@ -16,6 +16,8 @@ use crate::read::host::{Host, gcc_regions, literals, offload_entries, records};
 use crate::read::image::NameAllowance;
 use crate::search::places;
 
+const OPENING_BYTES: usize = 4;
+
 /// A runtime, and the calls that register kernels with it.
 pub(super) type Registering<'a> = (Runtime, Registrations<'a>);
 
@@ -80,8 +82,8 @@ pub(super) fn read(
         if names.is_empty() && has_kernels && !(host.is_object() && host.processor().is_some()) {
             // Whatever the calls are, each passes a string, so only a string can name a lost kernel.
             let is_stray = |name: &[u8]| !ids.contains_key(name) && names_function(name);
-            if let Some(stray) =
-                strings(host, facts, 1).find_first(|name| is_stray(name) && !may_hide)
+            if let Some(stray) = strings(host, facts, Opening::of([&b"_Z"[..]]))
+                .find_first(|name| is_stray(name) && !may_hide)
             {
                 let stray = to_text(stray);
                 return Err(format!(
@@ -96,7 +98,7 @@ pub(super) fn read(
     }
 
     // Names are long and mostly held, so only the others are sorted.
-    let first = asked.iter().map(|&(runtime, name)| (name, runtime)).min().map(|(_, it)| it);
+    let first = asked.par_iter().map(|&(runtime, name)| (name, runtime)).min().map(|(_, it)| it);
     let (mut held, mut asked): (Vec<_>, Vec<_>) = asked
         .into_par_iter()
         .partition_map(|it| ids.get(it.1).map_or(Either::Right(it), |&id| Either::Left(id)));
@@ -128,44 +130,65 @@ fn named_in_data(
     held.iter().for_each(|&id| is_open[id as usize] = false);
     let names = binary.names().iter().map(String::as_bytes).zip(0..);
     let open: HashMap<_, KernelId> = names.filter(|&(_, id)| is_open[id as usize]).collect();
-    let Some(shortest) = open.keys().map(|name| name.len()).min() else { return Vec::new() };
-    let named = strings(host, facts, shortest).filter_map(|string| open.get(string).copied());
+    if open.is_empty() {
+        return Vec::new();
+    }
+    let opening = Opening::of(open.keys().copied());
+    let named = strings(host, facts, opening).filter_map(|string| open.get(string).copied());
     let is_named: Vec<_> = is_open.iter().map(|_| AtomicBool::new(false)).collect();
     named.for_each(|id| is_named[id as usize].store(true, Relaxed));
     open.into_values().filter(|&id| is_named[id as usize].load(Relaxed)).collect()
 }
 
-/// The host's own string literals of at least `shortest` bytes.
+/// The host's own string literals that start with an `opening`.
 fn strings<'a>(
     host: &Host<'_>,
     facts: &HostFacts<'a>,
-    shortest: usize,
+    opening: Opening,
 ) -> impl ParallelIterator<Item = &'a [u8]> {
-    const MOST_SECTIONS: usize = 16;
     const CHUNK_BYTES: usize = 4 << 20;
-    let sections = host.sections.iter().filter(|it| it.holds_literals()).take(MOST_SECTIONS);
-    let sections: Vec<_> = sections.map(|section| section.bytes.as_ptr_range()).collect();
+    let sections: Vec<_> =
+        host.literal_sections().map(|section| section.bytes.as_ptr_range()).collect();
     let is_literal = move |data: &&&[u8]| sections.iter().any(|it| it.contains(&data.as_ptr()));
-    // Most of that data is numbers, whose zeros would make millions of short strings.
-    let is_needed: [bool; 8] = std::array::from_fn(|at| at < shortest.max(1));
-    let starts_one = move |[before, next @ ..]: &[u8; 9]| {
-        let is_cut = next.iter().zip(is_needed).map(|(&byte, is_needed)| is_needed & (byte == 0));
-        (*before == 0) & !is_cut.fold(false, |any, it| any | it)
-    };
+    let starts_one =
+        move |[before, next @ ..]: &[u8; OPENING_BYTES + 1]| (*before == 0) & opening.fits(next);
     let chunks = facts
         .plain_data
         .iter()
         .filter(is_literal)
         .flat_map(|&data| (0..data.len()).step_by(CHUNK_BYTES).map(move |start| (data, start)));
     let chunks = Vec::from_iter(chunks).into_par_iter().with_max_len(1);
-    let strings = chunks.flat_map_iter(move |(data, start)| {
-        let window = &data[start..data.len().min(start + CHUNK_BYTES + is_needed.len())];
+    chunks.flat_map_iter(move |(data, start)| {
+        let window = &data[start..data.len().min(start + CHUNK_BYTES + OPENING_BYTES)];
         let zeros = places(window, starts_one).take_while(|&at| at < CHUNK_BYTES);
         let starts =
             (start == 0).then_some(0).into_iter().chain(zeros.map(move |at| start + at + 1));
         starts.map(|start| before_nul(&data[start..]))
-    });
-    strings.filter(move |string| string.len() >= shortest.max(1))
+    })
+}
+
+/// The least and the greatest byte that some names have in each of their first places. Most of a
+/// host's constants are numbers, whose zeros would otherwise make millions of strings.
+#[derive(Clone, Copy)]
+struct Opening([(u8, u8); OPENING_BYTES]);
+
+impl Opening {
+    fn of<'n>(prefixes: impl IntoIterator<Item = &'n [u8]>) -> Self {
+        let mut bounds = [(u8::MAX, 0); OPENING_BYTES];
+        for prefix in prefixes {
+            for (at, (least, most)) in bounds.iter_mut().enumerate() {
+                let (low, high) = prefix.get(at).map_or((0, u8::MAX), |&byte| (byte, byte));
+                (*least, *most) = (low.min(*least), high.max(*most));
+            }
+        }
+        Self(bounds)
+    }
+
+    #[inline(always)]
+    fn fits(self, bytes: &[u8; OPENING_BYTES]) -> bool {
+        let bytes = bytes.iter().zip(self.0);
+        bytes.fold(true, |all, (&byte, (least, most))| all & (least <= byte) & (byte <= most))
+    }
 }
 
 fn names_function(string: &[u8]) -> bool {

@@ -3,13 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::containers::Located;
+use super::containers::{Layout, Located};
 use super::names;
 use crate::arch::{NVIDIA_ARCHITECTURES, Target};
 use crate::bytes::{Parsed, to_text};
 use crate::inventory::{CubBuild, Image, Kind, Linkage, SymbolDigest, Unit};
 use crate::read::bundle::{Part, Stored};
-use crate::read::codec::Decoder;
+use crate::read::codec::{Decoder, Packed};
 use crate::read::image::linkage;
 
 /// Sets `UnitSide::linkage`. Needs `Unit::linked_into` and `UnitSide::used_variables`.
@@ -18,7 +18,7 @@ pub(super) fn read(
     origins: &[&Located<'_>],
     names: &[String],
     only_for: &[Target],
-    decoder: Decoder<'_>,
+    layout: &Layout<'_>,
 ) -> Parsed<()> {
     let mut links: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (copy, unit) in units.iter().enumerate() {
@@ -43,12 +43,12 @@ pub(super) fn read(
         let gpus = relinked_gpus(&asked, units, link, &copies, has_cub);
         for copy in copies {
             let is_wanted = |image: &Image| gpus.iter().any(|&gpu| runs(image, gpu));
-            units[copy].host.linkage = read_unit(&units[copy], origins[copy], is_wanted, decoder)?;
+            units[copy].host.linkage = read_unit(&units[copy], origins[copy], is_wanted, layout)?;
         }
         let is_asked =
             |image: &Image| only_for.is_empty() || asked.iter().any(|&gpu| runs(image, gpu));
         let is_wanted = |image: &Image| (has_cub || has_variables) && is_asked(image);
-        units[link].host.linkage = read_unit(&units[link], origins[link], is_wanted, decoder)?;
+        units[link].host.linkage = read_unit(&units[link], origins[link], is_wanted, layout)?;
     }
     Ok(())
 }
@@ -94,7 +94,7 @@ fn read_unit(
     unit: &Unit,
     origin: &Located<'_>,
     is_wanted: impl Fn(&Image) -> bool,
-    decoder: Decoder<'_>,
+    &Layout { decoder, early, .. }: &Layout<'_>,
 ) -> Parsed<Vec<Option<Linkage>>> {
     // A concatenated entry is several images.
     if origin.parts.len() != unit.images.len() || !unit.images.iter().any(&is_wanted) {
@@ -105,7 +105,9 @@ fn read_unit(
             match entry.stored()? {
                 Stored::Plain(bytes) => read_image(image, bytes, decoder).map(Some),
                 Stored::Packed(packed) => {
-                    read_image(image, &decoder.whole(packed)?, decoder).map(Some)
+                    let stream = early.restored(packed.stream, decoder.budget)?;
+                    read_image(image, &decoder.whole(Packed { stream, ..packed })?, decoder)
+                        .map(Some)
                 }
             }
         }

@@ -64,6 +64,8 @@ pub(super) struct HostFacts<'a> {
     pub(super) is_sycl: bool,
     /// Its data, less the device code.
     pub(super) plain_data: Vec<&'a [u8]>,
+    /// Its data from each place that may name a static CUDA runtime.
+    pub(super) runtime_marks: Vec<&'a [u8]>,
     /// Whether kpack moved its HIP code out.
     pub(super) is_split: bool,
     pub(super) has_moved_code: bool,
@@ -116,6 +118,7 @@ pub(super) fn in_host<'a>(
             if embedded::hints_at_sidecars(&hits) {
                 facts.needs = Need::in_data(&data);
             }
+            facts.runtime_marks = embedded::runtime_marks(&data, &hits);
             let mut taken = embedded::add_units(host, &data, &hits, layout);
             facts.plain_data = without(data.into_iter(), &mut taken);
         }

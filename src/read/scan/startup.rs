@@ -34,6 +34,7 @@ pub(super) struct Startup<'h, 'a> {
     /// The results of device links.
     links: HashSet<usize>,
     libraries: &'h Links,
+    runtime_marks: &'h [&'a [u8]],
     /// Those of the calls that register kernels, sorted.
     callees: Vec<u64>,
     cuda_runtime: OnceLock<Option<CudaRuntime>>,
@@ -44,12 +45,13 @@ pub(super) struct Startup<'h, 'a> {
 impl<'h, 'a> Startup<'h, 'a> {
     pub(super) fn read(
         host: &'h Host<'a>,
+        registrants: Vec<Registrant>,
         libraries: &'h Links,
+        runtime_marks: &'h [&'a [u8]],
         callees: Vec<u64>,
         layout: &Layout<'_>,
     ) -> Self {
         let offset = |container| Some(layout.offset_of(host.at(container).ok()?));
-        let registrants = startup::registrants(host);
         let numbered = registrants.iter().zip(0..);
         let by_offset = numbered
             .filter_map(|(it, index)| Some((offset(it.record.container)?, index)))
@@ -57,7 +59,17 @@ impl<'h, 'a> Startup<'h, 'a> {
         let links = records::all(host).filter(|record| record.is_device_link);
         let links = links.filter_map(|record| offset(record.container)).collect();
         let (cuda_runtime, entities) = Default::default();
-        Self { host, registrants, by_offset, links, libraries, callees, cuda_runtime, entities }
+        Self {
+            host,
+            registrants,
+            by_offset,
+            links,
+            libraries,
+            runtime_marks,
+            callees,
+            cuda_runtime,
+            entities,
+        }
     }
 
     fn registrant(&self, unit: &Located<'_>) -> Option<&Registrant> {
@@ -71,7 +83,8 @@ impl<'h, 'a> Startup<'h, 'a> {
     }
 
     pub(super) fn cuda_runtime(&self) -> Option<CudaRuntime> {
-        let read = || cuda_runtime::read(self.host, self.libraries, &self.callees);
+        let read =
+            || cuda_runtime::read(self.host, self.libraries, self.runtime_marks, &self.callees);
         *self.cuda_runtime.get_or_init(read)
     }
 
@@ -85,8 +98,8 @@ impl<'h, 'a> Startup<'h, 'a> {
         })
     }
 
-    fn entities_of(&self, unit: &Located<'_>) -> impl Iterator<Item = &Entity<'a>> {
-        self.by_offset.get(&unit.offset).into_iter().flat_map(|&at| &self.entities()[at])
+    fn entities_of(&self, unit: &Located<'_>) -> &[Entity<'a>] {
+        self.by_offset.get(&unit.offset).map_or(&[], |&at| &self.entities()[at])
     }
 
     pub(super) fn is_device_link(&self, unit: &Located<'_>) -> bool {
@@ -119,7 +132,7 @@ impl<'h, 'a> Startup<'h, 'a> {
             if !is_opaque || origin.role != Role::Relocatable || self.registrant(origin).is_none() {
                 continue;
             }
-            let kernels = self.entities_of(origin);
+            let kernels = self.entities_of(origin).iter();
             let kernels = kernels.filter(|it| it.is_kernel && !cubin::is_placeholder(it.name));
             let ids: Box<[_]> =
                 kernels.map(|kernel| names.intern(kernel.name, decoder)).collect::<Parsed<_>>()?;
@@ -132,13 +145,7 @@ impl<'h, 'a> Startup<'h, 'a> {
     }
 
     /// Fills in what each unit's constructor shows. Needs `Unit::linked_into`.
-    pub(super) fn describe(
-        &self,
-        units: &mut [Unit],
-        origins: &[&Located<'_>],
-        names: &[String],
-        decoder: Decoder<'_>,
-    ) -> Parsed<()> {
+    pub(super) fn describe(&self, units: &mut [Unit], origins: &[&Located<'_>], names: &[String]) {
         let unlinked = self.unlinked_copies();
         for (unit, origin) in units.iter_mut().zip(origins) {
             unit.host.is_never_registered = self.registrant(origin).is_some_and(|it| !it.runs);
@@ -151,15 +158,41 @@ impl<'h, 'a> Startup<'h, 'a> {
                 image.newer_runtime = runtime.filter(|&it| Some(it) > release(image));
             }
         }
-        let (used, shared) = rayon::join(
-            || self.used_variables(units, origins),
-            || self.shared_kernels(units, origins, names),
-        );
-        for (unit, name) in used {
-            units[unit].host.used_variables.push(to_text(name).into_owned());
-        }
-        for (unit, kernel, source) in shared {
+        for (unit, kernel, source) in self.shared_kernels(units, origins, names) {
             units[unit].host.launched_from_another.push((kernel, source));
+        }
+    }
+
+    fn variables(entities: &[Entity<'a>]) -> impl Iterator<Item = (u64, &'a [u8])> {
+        let variables = entities.iter().filter(|it| !it.is_kernel && !is_from_cccl(it.name));
+        variables.filter_map(|it| Some((it.stand_in?, it.name)))
+    }
+
+    /// The addresses of the device variables' stand-ins that host code uses, sorted. This may read
+    /// all of its code.
+    pub(super) fn used_variables(&self) -> Vec<u64> {
+        let variables = self.entities().iter().flat_map(|it| Self::variables(it));
+        let mut addresses = Vec::from_iter(variables.map(|(address, _)| address));
+        addresses.sort_unstable();
+        startup::used(self.host, &self.registrants, &addresses)
+    }
+
+    /// Gives each unit its own of the [`used_variables`](Self::used_variables). Needs `describe`.
+    pub(super) fn name_variables(
+        &self,
+        units: &mut [Unit],
+        origins: &[&Located<'_>],
+        used: &[u64],
+        decoder: Decoder<'_>,
+    ) -> Parsed<()> {
+        for (unit, origin) in units.iter_mut().zip(origins) {
+            if !used.is_empty() && unit.runtime == Runtime::Cuda && !unit.host.is_never_linked {
+                let own = Self::variables(self.entities_of(origin));
+                let mut own = Vec::from_iter(own.filter(|it| used.binary_search(&it.0).is_ok()));
+                own.sort_unstable();
+                unit.host.used_variables =
+                    own.iter().map(|it| to_text(it.1).into_owned()).collect();
+            }
         }
         names::charge(units.iter().flat_map(|unit| &unit.host.used_variables), decoder)
     }
@@ -191,24 +224,6 @@ impl<'h, 'a> Startup<'h, 'a> {
         sections.map(|it| start(it.bytes)..start(it.bytes) + it.bytes.len()).collect()
     }
 
-    /// Each with the index of its unit.
-    fn used_variables(&self, units: &[Unit], origins: &[&Located<'_>]) -> Vec<(usize, &'a [u8])> {
-        let mut variables = Vec::new();
-        for (index, (unit, origin)) in units.iter().zip(origins).enumerate() {
-            let is_loaded = unit.runtime == Runtime::Cuda && !unit.host.is_never_linked;
-            if is_loaded {
-                let found =
-                    self.entities_of(origin).filter(|it| !it.is_kernel && !is_from_cccl(it.name));
-                variables.extend(found.filter_map(|it| Some((it.stand_in?, index, it.name))));
-            }
-        }
-        variables.sort_unstable();
-        let addresses: Vec<u64> = variables.iter().map(|&(address, ..)| address).collect();
-        let used = startup::used(self.host, &self.registrants, &addresses);
-        variables.retain(|it| used.binary_search(&it.0).is_ok());
-        variables.into_iter().map(|(_, index, name)| (index, name)).collect()
-    }
-
     /// Where units share a template's host function, CUDA 12's runtime launches it from any that has
     /// code for the GPU, and CUDA 13's from the first that registered it. Gives a unit, one of its
     /// kernels, and another unit that this may be launched from.
@@ -236,7 +251,7 @@ impl<'h, 'a> Startup<'h, 'a> {
         let mut registered = Vec::new();
         for index in involved {
             let runs = self.registrant(origins[index]).is_some_and(|it| it.runs);
-            let kernels = self.entities_of(origins[index]).filter(|it| runs && it.is_kernel);
+            let kernels = self.entities_of(origins[index]).iter().filter(|it| runs && it.is_kernel);
             registered.extend(kernels.filter_map(|it| Some((it.stand_in?, it.name, owner(index)))));
         }
         let numbered = registered.into_par_iter().filter_map(|(stand_in, kernel, owner)| {

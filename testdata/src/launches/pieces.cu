@@ -67,6 +67,19 @@ void ENTRY() {
   RUN(cub::Reduce<cub::Policy1000>);
 }
 
+#elif defined(NOISE)
+// Keeps an image large however it is compressed.
+struct Noise {
+  unsigned char bytes[66000] = {};
+  constexpr Noise() {
+    unsigned state = 1;
+    for (auto &byte : bytes) byte = (state = state * 69069 + 1) >> 24;
+  }
+};
+__device__ Noise noise;
+__global__ void noisy(int *p) { *p = noise.bytes[*p]; }
+void ENTRY() { RUN(noisy); }
+
 #elif defined(ASKS)
 void ENTRY() {
   int major;

@@ -10,7 +10,15 @@ use crate::crafted::{fat_binary, library, put, words};
 use crate::support::Project;
 use crate::support::packers::{DEFLATE, STORED, zip};
 
-/// A fat binary of the cubins of `stubs.fatbin`, whose code is moved behind `padding` bytes.
+const STEP: usize = 104_000;
+
+fn noise(length: usize) -> Vec<u8> {
+    let states = std::iter::successors(Some(length as u32), |it| Some(it.wrapping_mul(69_069) | 1));
+    states.map(|it| (it >> 24) as u8).take(length).collect()
+}
+
+/// A fat binary of the cubins of `stubs.fatbin`, whose code is moved behind `padding` bytes. Every
+/// other size is compressed.
 fn spread(padding: usize) -> Vec<u8> {
     let (mut rest, mut entries) = (&fixture("loaded/stubs.fatbin")[16..], Vec::new());
     while let [kind, _, _, _, fields @ ..] = rest {
@@ -26,13 +34,22 @@ fn spread(padding: usize) -> Vec<u8> {
             payload.resize(payload.len().next_multiple_of(8), 0);
             (header[41], header[16], header[17]) = (0, 0, 0);
         }
-        let mut cubin = [&payload[..], &vec![1; padding], &payload].concat();
+        let is_compressed = padding.is_multiple_of(2 * STEP);
+        let between = if is_compressed { noise(padding) } else { vec![1; padding] };
+        let mut cubin = [&payload[..], &between, &payload].concat();
         let elf = FileHeader64::<LE>::parse(&payload[..]).unwrap();
         for (index, section) in elf.section_headers(LE, &payload[..]).unwrap().iter().enumerate() {
             if section.sh_flags.get(LE).0 & SHF_EXECINSTR.0 != 0 {
                 let moved = section.sh_offset.get(LE) + (payload.len() + padding) as u64;
                 put(&mut cubin, elf.e_shoff(LE) as usize + 64 * index + 24, &words(&[moved]));
             }
+        }
+        if is_compressed {
+            put(&mut header, 56, &words(&[cubin.len() as u64]));
+            cubin = zstd::bulk::compress(&cubin, 1).unwrap();
+            put(&mut header, 16, &(cubin.len() as u32).to_le_bytes());
+            header[41] = 0x80;
+            cubin.resize(cubin.len().next_multiple_of(8), 0);
         }
         put(&mut header, 8, &words(&[cubin.len() as u64]));
         entries.extend([header, cubin].concat());
@@ -43,7 +60,7 @@ fn spread(padding: usize) -> Vec<u8> {
 /// Fat binaries of at least 18 MiB in all.
 fn fat_binaries() -> Vec<u8> {
     let mut all = Vec::new();
-    for padding in (1..).map(|count| count * 104_000) {
+    for padding in (1..).map(|count| count * STEP) {
         all.extend(spread(padding));
         if all.len() > 18 << 20 {
             break;
@@ -82,6 +99,30 @@ fn stubs_are_told_from_working_kernels_in_a_section_or_in_data() {
     }
 }
 
+/// The exit status and findings of a check, which must be the same in a wheel for any number of threads.
+#[track_caller]
+fn judged_alike(file: &[u8], gpus: &str) -> (i32, String) {
+    let project = Project::new();
+    let verdict = |packing, jobs| {
+        project.write("x.whl", packing);
+        let (status, report) = project.json(&format!("check x.whl --gpu {gpus} --jobs {jobs}"));
+        (status, ["findings", "problems", "coverage"].map(|it| report[it].to_string()).concat())
+    };
+    let [stored, deflated] = [STORED, DEFLATE].map(|method| zip(&[("k.so", file)], method));
+    let expected = verdict(&stored, 1);
+    for jobs in [1, 2, 5] {
+        assert_eq!(verdict(&deflated, jobs), expected, "{jobs}");
+    }
+    expected
+}
+
+#[test]
+fn a_device_link_that_was_left_out_is_read_again() {
+    let file = [fixture("launches/files/cub-lowered-large.so"), vec![0; 17 << 20]].concat();
+    let (status, report) = judged_alike(&file, "H100");
+    assert!(status == 1 && report.contains("the device link reports compute_80"), "{report}");
+}
+
 #[test]
 fn an_archive_behind_a_program_keeps_all_its_bytes() {
     let inner = zip(&[("k.fatbin", &fat_binaries())], STORED);
@@ -94,7 +135,7 @@ fn an_archive_behind_a_program_keeps_all_its_bytes() {
 fn damage_is_reported_in_the_same_words() {
     let mut damaged = fat_binaries();
     // The first fat binary now ends in the code of the second.
-    let length = spread(104_000).len() as u64 + 100_000;
+    let length = spread(STEP).len() as u64 + 100_000;
     put(&mut damaged, 8, &words(&[length]));
     let listing = listed_alike(&library(&[(".nv_fatbin", &damaged)]));
     assert_ne!(listing["problems"], Value::Array(Vec::new()));

@@ -221,10 +221,11 @@ impl Job<'_> {
                 }
                 self.relay.pass_on(exact, piece.end);
                 resolve(buffer, unresolved);
-                return self.write(offset, &buffer[..length], writer);
+                let (bytes, spare) = buffer.split_at_mut(length);
+                return self.write(offset, bytes, spare, writer);
             }
             resolve(buffer, std::mem::take(&mut unresolved));
-            self.write(offset, buffer, writer)?;
+            self.write(offset, buffer, &mut [], writer)?;
             length = 0;
         }
     }
@@ -250,11 +251,17 @@ impl Job<'_> {
         buffer[WINDOW..length].strip_suffix(marker).map(<[u8]>::len)
     }
 
-    fn write(&self, offset: u64, bytes: &[u8], writer: &mut Writer<'_>) -> Option<()> {
+    fn write(
+        &self,
+        offset: u64,
+        bytes: &[u8],
+        spare: &mut [u8],
+        writer: &mut Writer<'_>,
+    ) -> Option<()> {
         let mut checksum = crc32fast::Hasher::new();
         checksum.update(bytes);
         lock(&self.checksums).push((offset, checksum));
-        writer.write(offset, bytes).ok()
+        writer.write(offset, bytes, spare).ok()
     }
 
     fn finish(self) -> Option<u32> {

@@ -52,7 +52,7 @@ fn any_number_of_threads_gives_the_same_bytes() {
 struct Records(usize);
 
 impl Sieve for Records {
-    fn sift(&self, offset: u64, bytes: &[u8]) -> Sifted {
+    fn sift(&self, offset: u64, bytes: &[u8], _: &mut [u8]) -> Sifted {
         let first = (offset as usize).next_multiple_of(self.0) - offset as usize;
         let records = (first..bytes.len()).step_by(self.0).map(|start| start..start + self.0);
         let (whole, mut cut): (Vec<_>, Vec<_>) = records.partition(|it| it.end <= bytes.len());
@@ -73,7 +73,8 @@ fn a_sieve_sees_whole_what_one_thread_inflates_in_a_row() {
         let (file, room) =
             (Patchwork::new(250, 1, &Default::default()).unwrap(), &mut vec![0; room]);
         let mut writer = Writer::new(Some(&file), Some(&Records(50)), room);
-        runs.iter().for_each(|run| writer.write(run.start as u64, &bytes[run.clone()]).unwrap());
+        runs.iter()
+            .for_each(|run| writer.write(run.start as u64, &bytes[run.clone()], &mut []).unwrap());
         writer.flush().unwrap();
         let mut expected = bytes.clone();
         whole.iter().for_each(|record| expected[record * 50 + 25..][..25].fill(0));

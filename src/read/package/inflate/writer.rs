@@ -7,7 +7,8 @@ use crate::read::storage::Patchwork;
 
 /// Reads pieces as they are inflated, on any thread and in any order.
 pub(in super::super) trait Sieve: Sync {
-    fn sift(&self, offset: u64, bytes: &[u8]) -> Sifted;
+    /// `spare` is memory to work in.
+    fn sift(&self, offset: u64, bytes: &[u8], spare: &mut [u8]) -> Sifted;
 }
 
 #[derive(Default)]
@@ -36,7 +37,12 @@ impl<'a> Writer<'a> {
         Self { file, sieve, room, held: None }
     }
 
-    pub(super) fn write(&mut self, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
+    pub(super) fn write(
+        &mut self,
+        mut offset: u64,
+        mut bytes: &[u8],
+        spare: &mut [u8],
+    ) -> io::Result<()> {
         if let Some((place, length)) = &mut self.held
             && place.start + *length as u64 == offset
         {
@@ -49,7 +55,7 @@ impl<'a> Writer<'a> {
             }
         }
         self.flush()?;
-        if let Some(rest) = self.pass(offset, bytes, self.room.len())? {
+        if let Some(rest) = self.pass(offset, bytes, self.room.len(), spare)? {
             let length = bytes.len() - rest.start;
             self.room[..length].copy_from_slice(&bytes[rest.start..]);
             self.held = Some((offset + rest.start as u64..offset + rest.end as u64, length));
@@ -59,13 +65,19 @@ impl<'a> Writer<'a> {
 
     pub(super) fn flush(&mut self) -> io::Result<()> {
         let Some((place, length)) = self.held.take() else { return Ok(()) };
-        self.pass(place.start, &self.room[..length], 0).map(drop)
+        self.pass(place.start, &self.room[..length], 0, &mut []).map(drop)
     }
 
     /// Gives what is unfinished, if it fits in `room`, in place of writing it.
-    fn pass(&self, offset: u64, bytes: &[u8], room: usize) -> io::Result<Option<Range<usize>>> {
+    fn pass(
+        &self,
+        offset: u64,
+        bytes: &[u8],
+        room: usize,
+        spare: &mut [u8],
+    ) -> io::Result<Option<Range<usize>>> {
         let Some(file) = self.file else { return Ok(None) };
-        let sifted = self.sieve.map(|sieve| sieve.sift(offset, bytes)).unwrap_or_default();
+        let sifted = self.sieve.map(|sieve| sieve.sift(offset, bytes, spare)).unwrap_or_default();
         let rest = sifted.unfinished.filter(|it| it.len() <= room);
         let end = rest.as_ref().map_or(bytes.len(), |it| it.start);
         let mut from = 0;

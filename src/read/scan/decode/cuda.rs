@@ -53,11 +53,17 @@ impl Reader<'_> {
                 if skips {
                     return this.add(Contents { image: header, kernels: None }, packed.size, outer);
                 }
+                if let Some(cubin) = this.layout.early.decoded(packed.stream) {
+                    if this.seeks_source && this.decoded.source == Source::Untold {
+                        this.decoded.source = cubin.source.clone();
+                    }
+                    return this.add(under_header(cubin.contents(), &header)?, packed.size, outer);
+                }
                 let key = this.twin_key(&header, packed);
                 if let Some((image, source)) =
                     key.as_ref().and_then(|it| lock(this.twins).get(it).cloned())
                 {
-                    this.decoder.expansion.charge(packed.size.max(packed.stream.len() as u64))?;
+                    this.decoder.charge(packed)?;
                     this.decoded.images.push(image);
                     this.decoded.source = source;
                     return Ok(());
@@ -73,8 +79,9 @@ impl Reader<'_> {
                         source: is_judged && this.seeks_source,
                         device_functions: !is_spared_copy,
                     };
+                    let mut searched = 0;
                     let read = |start: &[u8]| {
-                        Ok(match cubin::read_start(start, seek)? {
+                        Ok(match cubin::read_start(start, seek, &mut searched)? {
                             Step::Done(contents) => {
                                 this.seek_source(Kind::Cubin, start);
                                 let contents = under_header(contents, &header)?;
