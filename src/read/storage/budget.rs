@@ -17,6 +17,8 @@ use super::patchwork::Spares;
 /// Room for one of zstd's largest usual windows, and for small images beside it.
 const CAPACITY: usize = 152 << 20;
 const SMALLEST_BUFFER: usize = 256 << 10;
+/// Linux gives a map huge pages throughout only if its size is a multiple of this.
+const HUGE_PAGE: usize = 2 << 20;
 
 thread_local! {
     /// A decoder inside another's output must not wait for its own thread.
@@ -55,7 +57,8 @@ impl Budget {
 
     /// Waits for a buffer of at least `bytes`, with arbitrary contents.
     pub(crate) fn buffer(&self, bytes: usize) -> io::Result<Buffer<'_>> {
-        let step = (bytes.next_power_of_two() / 8).max(SMALLEST_BUFFER);
+        let least = if bytes > HUGE_PAGE / 4 { HUGE_PAGE } else { SMALLEST_BUFFER };
+        let step = (bytes.next_power_of_two() / 8).max(least);
         let bytes = bytes.max(1).next_multiple_of(step);
         let mut state = self.wait_for(bytes);
         let largest = (bytes * 4).min(CAPACITY.saturating_sub(state.lent)).max(bytes);
