@@ -32,7 +32,9 @@ pub(super) struct Dynamic<'a> {
 /// A pointer that the loader writes.
 pub(super) struct Relocation<'a> {
     pub(super) place: u64,
-    pub(super) symbol: Option<&'a Symbol>,
+    symbol: Option<&'a Symbol>,
+    /// 0 if it has none.
+    pub(super) symbol_index: u32,
     addend: i64,
 }
 
@@ -160,12 +162,13 @@ impl<'a> Dynamic<'a> {
 
     fn relocations_from(&self, first: usize) -> impl Iterator<Item = Relocation<'a>> {
         self.relocations[0][first..].iter().chain(self.relocations[1]).filter_map(|relocation| {
-            let symbol = match relocation.r_sym(LE, false) {
+            let symbol_index = relocation.r_sym(LE, false);
+            let symbol = match symbol_index {
                 0 => None,
                 index => Some(self.symbols.get(index as usize)?),
             };
             let (place, addend) = (relocation.r_offset.get(LE), relocation.r_addend.get(LE));
-            Some(Relocation { place, symbol, addend })
+            Some(Relocation { place, symbol, symbol_index, addend })
         })
     }
 }

@@ -53,7 +53,7 @@ pub(super) fn read(host: &Host<'_>, has_units: bool) -> LinkSymbols {
 /// of that name in the process.
 pub(crate) fn replaceable(host: &Host<'_>) -> Vec<LinkSymbol> {
     let mut allowance = NameAllowance::for_bytes(host.bytes);
-    let symbols = host.symbolic().iter().map(|(_, symbol)| symbol);
+    let symbols = host.symbolic().map(|(_, symbol)| symbol);
     let own = symbols.filter(|it| address_of(it).is_some() && is_device_link(host, it));
     let names = own.map_while(|symbol| allowance.spend(host.dynamic.name(symbol)?).ok());
     names.map(|name| LinkSymbol(to_text(name).into_owned())).collect()

@@ -112,8 +112,8 @@ pub(crate) struct Host<'a> {
     frame_index: Option<Section<'a>>,
     /// The relocations that are not in the sorted run, in order.
     relocated: OnceLock<Vec<(u64, u64)>>,
-    /// The places that the loader fills with a symbol's address, in order.
-    symbolic: OnceLock<Vec<(u64, dynamic::Symbol)>>,
+    /// The places that the loader fills with a symbol's address, in order, and that symbol's index.
+    symbolic: OnceLock<Vec<(u64, u32)>>,
     /// The slots of the global offset table that hold an address in this file, and that address.
     filled_slots: OnceLock<Vec<(u64, u64)>>,
 }

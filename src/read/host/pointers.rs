@@ -132,8 +132,7 @@ impl<'a> Host<'a> {
         }
         let dynamic = self.dynamic.relocations_after_run().take(most);
         relocated.extend(dynamic.map(|it| (it.place, it.value().unwrap_or(0))));
-        // The stable sort merges the runs that a linker leaves.
-        relocated.sort();
+        relocated.sort_unstable();
         relocated
     }
 }

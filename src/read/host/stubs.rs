@@ -34,31 +34,44 @@ pub(crate) struct Launch {
     pub(crate) caller: Option<SymbolDigest>,
 }
 
-/// The exported functions, by address.
-pub(crate) fn exports(host: &Host<'_>) -> HashMap<u64, SymbolDigest> {
+/// The exported functions, sorted by address. A library can have half a million.
+#[derive(Default)]
+pub(crate) struct Exports(Vec<(u64, SymbolDigest)>);
+
+impl Exports {
+    /// The last of the names for an address.
+    pub(crate) fn at(&self, address: u64) -> Option<SymbolDigest> {
+        let last = self.0[..self.0.partition_point(|it| it.0 <= address)].last()?;
+        (last.0 == address).then_some(last.1)
+    }
+}
+
+pub(crate) fn exports(host: &Host<'_>) -> Exports {
     let mut allowance = NameAllowance::for_bytes(host.bytes);
     let functions = host.dynamic.symbols.iter().filter(|symbol| symbol.st_type() == STT_FUNC);
     let named = functions.filter_map(|symbol| Some((address_of(symbol)?, symbol)));
     let digest = |(address, symbol)| {
         Some((address, SymbolDigest::of(allowance.spend(host.dynamic.name(symbol)?).ok()?)))
     };
-    named.map_while(digest).collect()
+    let mut exports: Vec<_> = named.map_while(digest).collect();
+    exports.sort_by_key(|&(address, _)| address);
+    Exports(exports)
 }
 
-/// `kernels` has the registered stubs that are among the `exports`, by address.
+/// `kernels` has the registered stubs that are among the `exports`, by address, with their names.
 pub(crate) fn read(
     host: &Host<'_>,
-    exports: &HashMap<u64, SymbolDigest>,
-    kernels: &HashMap<u64, KernelId>,
+    exports: &Exports,
+    kernels: &HashMap<u64, (KernelId, SymbolDigest)>,
 ) -> Stubs {
     let mut stubs =
-        Stubs { exported: kernels.keys().map(|it| exports[it]).collect(), ..Stubs::default() };
+        Stubs { exported: kernels.values().map(|it| it.1).collect(), ..Stubs::default() };
     // Each function, with the stubs that it calls through the loader.
     let mut pending: HashMap<u64, HashSet<u64>> =
         kernels.keys().map(|&it| (it, HashSet::default())).collect();
     let (mut seen, mut pairs) = (HashSet::default(), 0);
     let launch =
-        |stub: u64, caller| Launch { kernel: kernels[&stub], stub: exports[&stub], caller };
+        |stub: u64, caller| Launch { kernel: kernels[&stub].0, stub: kernels[&stub].1, caller };
     for depth in 0..=DEEPEST_CALL {
         let mut functions: Vec<u64> = pending.keys().copied().collect();
         functions.sort_unstable();
@@ -83,7 +96,7 @@ pub(crate) fn read(
         let roots = pending.iter().filter(|(function, _)| !called.contains(*function));
         stubs.launches.extend(roots.flat_map(|(_, launched)| launched).map(|&it| launch(it, None)));
         callers.retain(|function, launched| {
-            let Some(&symbol) = exports.get(function) else { return true };
+            let Some(symbol) = exports.at(*function) else { return true };
             stubs.exported.insert(symbol);
             stubs.launches.extend(launched.iter().map(|&stub| launch(stub, Some(symbol))));
             false

@@ -25,19 +25,25 @@ impl<'a> Host<'a> {
     }
 
     /// The places that the loader fills with a symbol's address, in order.
-    pub(super) fn symbolic(&self) -> &[(u64, Symbol)] {
-        self.symbolic.get_or_init(|| {
-            let relocations = self.dynamic.relocations_after_run().take(self.most_relocations());
-            let mut found: Vec<_> =
-                relocations.filter_map(|it| Some((it.place, *it.symbol?))).collect();
-            found.sort_unstable_by_key(|&(place, _)| place);
-            found
-        })
+    pub(super) fn symbolic(&self) -> impl Iterator<Item = (u64, &'a Symbol)> {
+        let symbol = |&(place, index): &(u64, u32)| (place, &self.dynamic.symbols[index as usize]);
+        self.symbol_indexes().iter().map(symbol)
     }
 
-    pub(super) fn symbol_in(&self, slot: u64) -> Option<&Symbol> {
-        let found = self.symbolic().binary_search_by_key(&slot, |&(place, _)| place);
-        Some(&self.symbolic()[found.ok()?].1)
+    pub(super) fn symbol_in(&self, slot: u64) -> Option<&'a Symbol> {
+        let indexes = self.symbol_indexes();
+        let found = indexes.binary_search_by_key(&slot, |&(place, _)| place).ok()?;
+        self.dynamic.symbols.get(indexes[found].1 as usize)
+    }
+
+    fn symbol_indexes(&self) -> &[(u64, u32)] {
+        self.symbolic.get_or_init(|| {
+            let relocations = self.dynamic.relocations_after_run().take(self.most_relocations());
+            let symbolic = relocations.filter(|it| it.symbol_index != 0);
+            let mut found: Vec<_> = symbolic.map(|it| (it.place, it.symbol_index)).collect();
+            found.sort_unstable();
+            found
+        })
     }
 
     /// The slots through which it calls the functions of these names in other files.
@@ -46,8 +52,8 @@ impl<'a> Host<'a> {
         let is_wanted = |symbol: &Symbol| {
             address_of(symbol).is_none() && names.iter().any(|it| self.dynamic.is_named(symbol, it))
         };
-        let slots = self.symbolic().iter().filter(|(_, symbol)| is_wanted(symbol));
-        slots.map(|&(slot, _)| slot).take(MOST_SLOTS).collect()
+        let slots = self.symbolic().filter(|(_, symbol)| is_wanted(symbol));
+        slots.map(|(slot, _)| slot).take(MOST_SLOTS).collect()
     }
 
     /// Each function's symbol, or else its address.

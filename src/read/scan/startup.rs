@@ -202,11 +202,9 @@ impl<'h, 'a> Startup<'h, 'a> {
         let kernels = || self.entities().iter().flatten().filter(|it| it.is_kernel);
         let exports = kernels().next().map(|_| stubs::exports(self.host)).unwrap_or_default();
         let exported = kernels().filter_map(|it| {
-            let stub = it.stand_in.filter(|stub| exports.contains_key(stub))?;
-            Some((
-                stub,
-                names.binary_search_by(|name| name.as_bytes().cmp(it.name)).ok()? as KernelId,
-            ))
+            let (stub, symbol) = (it.stand_in?, exports.at(it.stand_in?)?);
+            let kernel = names.binary_search_by(|name| name.as_bytes().cmp(it.name)).ok()?;
+            Some((stub, (kernel as KernelId, symbol)))
         });
         stubs::read(self.host, &exports, &exported.collect())
     }

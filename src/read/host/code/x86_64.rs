@@ -3,6 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use iced_x86::{Code, Decoder, DecoderOptions, Instruction, Mnemonic, Register};
+use rayon::iter::Either;
 
 use super::{Operand, Reference};
 use crate::read::host::Section;
@@ -93,7 +94,10 @@ pub(super) fn operands_naming(
         (is_relative(bytes) && is_wanted(next.wrapping_add_signed(value.into())))
             || (is_absolute(bytes) && is_wanted(value as u32 as u64))
     };
-    let candidates = places(code, move |bytes| is_relative(bytes) | is_absolute(bytes));
+    let candidates = match is_fixed {
+        true => Either::Left(places(code, move |bytes| is_relative(bytes) | is_absolute(bytes))),
+        false => Either::Right(places(code, is_relative)),
+    };
     candidates.filter(names_one).map(|place| range.start + place + 1).collect()
 }
 
