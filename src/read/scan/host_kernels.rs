@@ -215,3 +215,18 @@ fn gcc_regions_without_code(host: &Host<'_>, binary: &Binary) -> Vec<String> {
     lacking.sort_unstable();
     lacking
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_opening_fits_every_name_however_short_and_no_run_of_zeros() {
+        let opening = Opening::of([&b"_Z4fillv"[..], b"scale", b"k"]);
+        for (bytes, fits) in
+            [(b"_Z4f", true), (b"scal", true), (b"k\0\xff\x01", true), (b"\0\0\0\0", false)]
+        {
+            assert_eq!(opening.fits(bytes), fits, "{bytes:?}");
+        }
+    }
+}

@@ -21,7 +21,8 @@ const HOLE_PER_KERNEL: usize = 4 << 10;
 #[derive(Clone, Copy)]
 pub(crate) struct EarlyWork<'a> {
     pub(crate) finds_bodies: bool,
-    /// It decodes in full those for just these GPUs, or all if there is none.
+    /// The GPUs whose cubins it decodes in full, or an empty list for all. `None` if it may decode
+    /// none in full, or needs more of them than names and bodies.
     pub(crate) decodes_for: Option<&'a [Target]>,
 }
 
@@ -88,11 +89,9 @@ impl<'a> EarlyReader<'a> {
 
     /// A GPU takes a cubin of its own number before any other, whatever else the unit holds.
     fn is_decoded(&self, entry: fatbin::Entry<'_>) -> bool {
-        let (Some(gpus), Ok(image)) = (self.work.decodes_for, entry.describe()) else {
-            return false;
-        };
-        let loads = |gpu: &Target| matches!((gpu, image.target), (Target::Sm(gpu), Target::Sm(code)) if gpu.number == code.number);
-        gpus.is_empty() || gpus.iter().any(loads)
+        let Ok(Target::Sm(code)) = entry.describe().map(|image| image.target) else { return false };
+        let loads = |gpu: &Target| matches!(gpu, Target::Sm(gpu) if gpu.number == code.number);
+        self.work.decodes_for.is_some_and(|gpus| gpus.is_empty() || gpus.iter().any(loads))
     }
 
     fn decode(&self, packed: Packed<'_>, spare: &mut [u8]) -> Option<(Range<usize>, Kept)> {
