@@ -20,6 +20,8 @@ const RUNTIME_BYTES: u64 = 1 << 20;
 
 /// Where the functions with these names start, sorted. `None` if none could be found.
 pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
+    // `functions_naming` could do nothing with the strings.
+    host.frame_index?;
     // A search looks at the first bytes, and thousands of strings start as these do.
     let endings: Vec<_> = names.iter().map(|name| format!("{}\0", &name[PREFIX.len()..])).collect();
     let endings = Literals::new(&Vec::from_iter(endings.iter().map(String::as_bytes)));

@@ -69,22 +69,30 @@ fn fat_binaries() -> Vec<u8> {
     all
 }
 
-/// The listing of a file, which must be the same in a wheel for any number of threads.
+/// A command's exit status and JSON for a file in a wheel. The status and these `fields` must be the
+/// same whether it is stored or deflated, for any number of threads.
 #[track_caller]
-fn listed_alike(file: &[u8]) -> Value {
+fn run_alike(file: &[u8], command: &str, fields: &[&str]) -> (i32, Value) {
     let project = Project::new();
-    let listing = |packing, jobs| {
+    let run = |packing, jobs| {
         project.write("x.whl", packing);
-        project.json(&format!("list x.whl --kernels --verify --jobs {jobs}"))
+        project.json(&format!("{command} x.whl --jobs {jobs}"))
     };
     let [stored, deflated] = [STORED, DEFLATE].map(|method| zip(&[("k.so", file)], method));
-    let (status, expected) = listing(&stored, 1);
+    let (status, expected) = run(&stored, 1);
     for jobs in [1, 2, 5] {
-        let found = listing(&deflated, jobs);
+        let found = run(&deflated, jobs);
         assert_eq!((found.0, &found.1["problems"]), (status, &expected["problems"]), "{jobs}");
-        assert!(found.1["binaries"] == expected["binaries"], "{jobs}");
+        for &field in fields {
+            assert!(found.1[field] == expected[field], "{field} on {jobs}");
+        }
     }
-    expected
+    (status, expected)
+}
+
+#[track_caller]
+fn listed_alike(file: &[u8]) -> Value {
+    run_alike(file, "list --kernels --verify", &["binaries"]).1
 }
 
 #[test]
@@ -99,28 +107,12 @@ fn stubs_are_told_from_working_kernels_in_a_section_or_in_data() {
     }
 }
 
-/// The exit status and findings of a check, which must be the same in a wheel for any number of threads.
-#[track_caller]
-fn judged_alike(file: &[u8], gpus: &str) -> (i32, String) {
-    let project = Project::new();
-    let verdict = |packing, jobs| {
-        project.write("x.whl", packing);
-        let (status, report) = project.json(&format!("check x.whl --gpu {gpus} --jobs {jobs}"));
-        (status, ["findings", "problems", "coverage"].map(|it| report[it].to_string()).concat())
-    };
-    let [stored, deflated] = [STORED, DEFLATE].map(|method| zip(&[("k.so", file)], method));
-    let expected = verdict(&stored, 1);
-    for jobs in [1, 2, 5] {
-        assert_eq!(verdict(&deflated, jobs), expected, "{jobs}");
-    }
-    expected
-}
-
 #[test]
 fn a_device_link_that_was_left_out_is_read_again() {
     let file = [fixture("launches/files/cub-lowered-large.so"), vec![0; 17 << 20]].concat();
-    let (status, report) = judged_alike(&file, "H100");
-    assert!(status == 1 && report.contains("the device link reports compute_80"), "{report}");
+    let (status, report) = run_alike(&file, "check --gpu H100", &["findings", "coverage"]);
+    let findings = report["findings"].to_string();
+    assert!(status == 1 && findings.contains("the device link reports compute_80"), "{report}");
 }
 
 #[test]

@@ -68,14 +68,14 @@ impl<'a> EarlyCubins<'a> {
     /// The true bytes of an entry's stream. This may wait on the thread pool, so call it from one
     /// thread for a file, and hold no share of the budget.
     pub(crate) fn restored<'s>(&'s self, stream: &'s [u8], budget: &Budget) -> Parsed<&'s [u8]> {
-        if self.decoded(stream).is_none_or(|cubin| cubin.stays) {
-            return Ok(stream);
-        }
+        let place = match self.find(stream) {
+            Some(Cubin { place, kept: Kept::Decoded(cubin), .. }) if !cubin.stays => place.clone(),
+            _ => return Ok(stream),
+        };
         let again = || inflate(self.deflated, self.file.len() as u64, true, None, budget)?.1;
         let whole = self.whole.get_or_init(again).as_ref();
         let no_room = "there is no room to unpack it; point TMPDIR at a folder with more";
-        Ok(&whole.ok_or(Unreadable::because(no_room))?[stream.as_ptr().addr() - self.file.start..]
-            [..stream.len()])
+        Ok(&whole.ok_or(Unreadable::because(no_room))?[place])
     }
 }
 
@@ -99,4 +99,20 @@ fn are_entries(mut cubins: &[Cubin], section: &Section<'_>, library: &[u8]) -> b
         }
     }
     cubins.is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::read::package::early::reader::tests::{CUBIN, entry, with_reader};
+    use crate::read::package::inflate::writer::Sieve;
+
+    #[test]
+    fn an_entry_outside_a_library_is_not_confirmed() {
+        let bytes = entry(CUBIN, false);
+        with_reader(None, |reader| {
+            assert_eq!(reader.sift(0, &bytes, &mut []).holes.len(), 1);
+            assert!(EarlyCubins::confirm(reader, &bytes, &[]).is_none());
+        });
+    }
 }

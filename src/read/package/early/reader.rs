@@ -103,16 +103,17 @@ impl<'a> EarlyReader<'a> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::arch::NvArch;
     use crate::limits::Limits;
     use crate::read::storage::{Budget, Quota};
 
-    const CUBIN: &[u8] = include_bytes!("../../../../testdata/cuda/abi8-cuda13-sm_90.cubin");
+    pub(in super::super) const CUBIN: &[u8] =
+        include_bytes!("../../../../testdata/cuda/abi8-cuda13-sm_90.cubin");
 
     /// An entry for `sm_90`, with noise after its cubin so that it is large even if compressed.
-    fn entry(cubin: &[u8], is_compressed: bool) -> Vec<u8> {
+    pub(in super::super) fn entry(cubin: &[u8], is_compressed: bool) -> Vec<u8> {
         let noise = std::iter::successors(Some(1_u32), |it| Some(it.wrapping_mul(69_069) + 1));
         let noise = noise.map(|it| (it >> 24) as u8).take(SMALLEST_HOLE);
         let mut payload = Vec::from_iter(cubin.iter().copied().chain(noise));
@@ -126,7 +127,10 @@ mod tests {
         [header.map(u64::to_le_bytes).concat(), payload].concat()
     }
 
-    fn with_reader(decodes_for: Option<&[Target]>, test: impl FnOnce(EarlyReader<'_>)) {
+    pub(in super::super) fn with_reader(
+        decodes_for: Option<&[Target]>,
+        test: impl FnOnce(EarlyReader<'_>),
+    ) {
         let limits = &Limits::default();
         let (budget, quota) = (&Budget::default(), Quota::new(limits));
         let decoder = Decoder { budget, expansion: &quota.for_file(0), limits };
