@@ -10,14 +10,15 @@ use crate::inventory::{Codec, Kind};
 use crate::read::codec::{Charged, Decoder, Packed};
 use crate::read::image;
 
-/// The header's start, without and with the file's name.
-pub(crate) const OPENINGS: [&[u8]; 2] = [b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08"];
+pub(crate) const MAGIC: &[u8] = b"\x1f\x8b\x08";
 /// So much tells what a stream holds, even under a long licence.
 const HEAD_BYTES: usize = 8 << 10;
 
-/// Few accidents have a known level of compression and operating system too.
+/// Its only flag may be that of a file name. Few accidents have that, a known level of compression and a
+/// known operating system too.
 pub(crate) fn start_in_data(data: &[u8], at: usize) -> Option<usize> {
-    matches!(data[at..].first_chunk::<10>()?, [.., 0 | 2 | 4, ..=19 | 255]).then_some(at)
+    matches!(data[at..].first_chunk::<10>()?, [_, _, _, 0 | 8, .., 0 | 2 | 4, ..=19 | 255])
+        .then_some(at)
 }
 
 /// Most streams hold something else, and give nothing.

@@ -89,25 +89,31 @@ fn read_host<'a>(
     scanned: &mut ScannedFile,
 ) -> Parsed<Binary> {
     let asks_host = options.depth >= Depth::Host;
-    let (host, mut facts) = Progress::time(&options.progress.locate_time, || {
+    let host = Progress::time(&options.progress.locate_time, || {
         let host = Host::parse(bytes)?;
         let links = links::read(&host);
         names::charge(links.names(), layout.decoder)?;
         scanned.links = links;
-        let facts = locate::in_host(&host, &scanned.links, layout, asks_host || options.verify);
-        Parsed::Ok((host, facts))
+        Parsed::Ok(host)
     })?;
-    let seeks_sources = options.depth >= Depth::Names && !layout.units.is_empty();
-    let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
+    let find_units = || {
+        let facts = Progress::time(&options.progress.locate_time, || {
+            locate::in_host(&host, &scanned.links, layout, asks_host || options.verify)
+        });
+        let seeks_sources = options.depth >= Depth::Names && !layout.units.is_empty();
+        let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
+        let follows_startup = seeks_sources && (asks_host || has_copies);
+        let (sources, registrants) = rayon::join(
+            || seeks_sources.then(|| HostSources::read(&host, layout)),
+            || follows_startup.then(|| registrants(&host)),
+        );
+        (facts, sources.unwrap_or_default(), registrants)
+    };
     let runtime = asks_host.then(|| host_kernels::registers_with(&host)).flatten();
     let find_calls = || asks_host.then(|| Calls::find(&host, runtime.is_some()));
-    let read_sources =
-        || if seeks_sources { HostSources::read(&host, layout) } else { HostSources::default() };
-    let follows_startup = seeks_sources && (asks_host || has_copies);
-    let ((sources, registrants), calls) = rayon::join(
-        || rayon::join(read_sources, || follows_startup.then(|| registrants(&host))),
-        || Progress::time(&options.progress.host_time, find_calls),
-    );
+    // Finding units has steps that take one thread, so the others search the code meanwhile.
+    let ((mut facts, sources, registrants), calls) =
+        rayon::join(find_units, || Progress::time(&options.progress.host_time, find_calls));
     let (registrations, null_calls) = calls.map(|it| (it.registrations, it.null_launches)).unzip();
     let registrations =
         registrations.and_then(|it| it.map_err(|problem| layout.problems.push(problem)).ok());

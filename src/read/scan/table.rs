@@ -118,9 +118,7 @@ pub(super) static CONTAINERS: &[Container] = {
         row("OptiX-IR", never, read_optix_ir, OnlyInData)
             .in_data(nvvm::MAGIC, optix_ir_in_data, Embedded, LookAlike),
         row("gzip stream", never, gzip::read, OnlyInData)
-            .in_data(gzip::OPENINGS[0], gzip::start_in_data, Embedded, Damage),
-        row("gzip stream", never, gzip::read, OnlyInData)
-            .in_data(gzip::OPENINGS[1], gzip::start_in_data, Embedded, Damage),
+            .in_data(gzip::MAGIC, gzip::start_in_data, Embedded, Damage),
     ]
 };
 

@@ -67,16 +67,18 @@ pub(super) fn stub_slot(section: &Section<'_>, start: usize) -> Option<u64> {
     })
 }
 
-pub(super) fn visit(section: &Section<'_>, range: Range<usize>, visit: &mut dyn FnMut(Reference)) {
-    for at in range.step_by(4) {
+pub(super) fn references(
+    section: &Section<'_>,
+    range: Range<usize>,
+) -> impl Iterator<Item = Reference> {
+    range.step_by(4).filter_map(|at| {
         let through_register = word(section, at).is_some_and(|it| it & !0x3e0 == 0xd63f_0000);
         let branch = branch_target(section, at).map(Operand::Address);
         let branch = branch.or(through_register.then_some(Operand::Unknown));
-        if let Some(operand) = branch.or_else(|| loaded(section, at)) {
-            let at = section.address.wrapping_add(at as u64);
-            visit(Reference { at, is_call: branch.is_some(), operand });
-        }
-    }
+        let operand = branch.or_else(|| loaded(section, at))?;
+        let at = section.address.wrapping_add(at as u64);
+        Some(Reference { at, is_call: branch.is_some(), operand })
+    })
 }
 
 /// The constant in `register` just before `at`, through at most `steps` additions and moves.

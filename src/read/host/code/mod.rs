@@ -11,6 +11,7 @@ pub(super) mod x86_64;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::{Holds, Host, Section, dynamic};
@@ -98,13 +99,19 @@ impl<'a> Host<'a> {
             && (self.has_section_table() || self.function_around(address).is_none())
     }
 
-    fn visit(&self, section: &Section<'_>, range: Range<usize>, visit: &mut dyn FnMut(Reference)) {
+    /// Code is decoded only as far as they are taken.
+    fn references(
+        &self,
+        section: &Section<'_>,
+        range: Range<usize>,
+    ) -> impl Iterator<Item = Reference> {
         match self.processor() {
             Some(Processor::X86_64) => {
-                x86_64::visit(section, range, self.is_fixed(), self.dynamic.offset_table, visit)
+                let table = self.dynamic.offset_table;
+                Either::Left(x86_64::references(section, range, self.is_fixed(), table))
             }
-            Some(Processor::Aarch64) => aarch64::visit(section, range, visit),
-            None => {}
+            Some(Processor::Aarch64) => Either::Right(aarch64::references(section, range)),
+            None => Either::Right(aarch64::references(section, 0..0)),
         }
     }
 
@@ -117,40 +124,33 @@ impl<'a> Host<'a> {
 
     /// The references in some code, in order, each with where it leads.
     pub(super) fn references_in(&self, code: Range<u64>) -> Vec<(Reference, Place)> {
-        let mut found = Vec::new();
-        if let Some((section, range)) = self.locate(code) {
-            // Code that registers kernels calls one function for each.
-            let mut last_call: Option<(Operand, Option<Place>)> = None;
-            self.visit(section, range, &mut |it| {
-                let to = match last_call {
-                    _ if !it.is_call => self.follow(it),
-                    Some((operand, to)) if operand == it.operand => to,
-                    _ => last_call.insert((it.operand, self.follow(it))).1,
-                };
-                found.extend(to.map(|to| (it, to)));
-            });
-        }
-        found
+        let Some((section, range)) = self.locate(code) else { return Vec::new() };
+        // Code that registers kernels calls one function for each.
+        let mut last_call: Option<(Operand, Option<Place>)> = None;
+        let follow = |it: Reference| {
+            let to = match last_call {
+                _ if !it.is_call => self.follow(it),
+                Some((operand, to)) if operand == it.operand => to,
+                _ => last_call.insert((it.operand, self.follow(it))).1,
+            };
+            Some((it, to?))
+        };
+        self.references(section, range).filter_map(follow).collect()
     }
 
     /// Whether some code puts a wanted address in a register. That is quicker to tell than where its
     /// calls lead.
     pub(super) fn loads(&self, code: Range<u64>, is_wanted: impl Fn(Place) -> bool) -> bool {
         let Some((section, range)) = self.locate(code) else { return false };
-        let mut loads = false;
-        self.visit(section, range, &mut |it| {
-            loads = loads || (!it.is_call && self.follow(it).is_some_and(&is_wanted));
-        });
-        loads
+        let loads = self.references(section, range).filter(|it| !it.is_call);
+        loads.filter_map(|it| self.follow(it)).any(is_wanted)
     }
 
     /// The constants that some code may store, and the addresses that it calls.
     pub(super) fn constants_and_callees(&self, code: Range<u64>) -> (Vec<u32>, Vec<u64>) {
         let Some((section, range)) = self.locate(code) else { return Default::default() };
-        let mut callees = Vec::new();
-        self.visit(section, range.clone(), &mut |it| {
-            callees.extend(it.named().filter(|_| it.is_call))
-        });
+        let calls = self.references(section, range.clone()).filter(|it| it.is_call);
+        let callees = calls.filter_map(Reference::named).collect();
         match self.processor() {
             Some(Processor::X86_64) => (x86_64::constants(section, range), callees),
             _ => (aarch64::constants(section, range), callees),
@@ -163,19 +163,25 @@ impl<'a> Host<'a> {
         for run in marks.chunk_by(|one, next| next - one <= 2 * REACH + LEAD) {
             let code = self.around(section, run, REACH, REACH);
             let (mut start, mut loaded) = (code.start, Vec::new());
-            self.visit(section, code, &mut |reference| match reference.operand {
-                _ if reference.is_call => {
-                    let at = reference.at.wrapping_sub(section.address) as usize;
-                    let setup = std::mem::replace(&mut start, at)..at;
-                    let addresses = std::mem::take(&mut loaded);
-                    let mark = run[..run.partition_point(|&mark| mark < at)].last();
-                    if mark.is_some_and(|mark| setup.contains(mark) && at - mark <= REACH) {
-                        calls.push(Call { reference, setup, addresses });
+            for reference in self.references(section, code) {
+                match reference.operand {
+                    _ if reference.is_call => {
+                        let at = reference.at.wrapping_sub(section.address) as usize;
+                        let setup = std::mem::replace(&mut start, at)..at;
+                        let addresses = std::mem::take(&mut loaded);
+                        let passed = &run[..run.partition_point(|&mark| mark < at)];
+                        let is_set_up = |mark| setup.contains(mark) && at - mark <= REACH;
+                        if passed.last().is_some_and(is_set_up) {
+                            calls.push(Call { reference, setup, addresses });
+                        }
+                        if passed.len() == run.len() {
+                            break;
+                        }
                     }
+                    Operand::Address(address) => loaded.push(address),
+                    Operand::Slot(_) | Operand::Unknown => {}
                 }
-                Operand::Address(address) => loaded.push(address),
-                Operand::Slot(_) | Operand::Unknown => {}
-            });
+            }
         }
         calls
     }
@@ -224,13 +230,9 @@ impl<'a> Host<'a> {
 
         let bounds = names.keys().fold((u64::MAX, 0), |all, &it| (all.0.min(it), all.1.max(it)));
         let in_chunk = |(section, range): (&Section<'a>, Range<usize>)| {
-            let mut found = Vec::new();
-            let mut note = |it: Reference| {
-                found.extend(it.named().and_then(|name| Some((*names.get(&name)?, it))))
-            };
+            let with_target = |it: Reference| Some((*names.get(&it.named()?)?, it));
             if self.processor() != Some(Processor::X86_64) {
-                self.visit(section, range, &mut note);
-                return found;
+                return Vec::from_iter(self.references(section, range).filter_map(with_target));
             }
             let is_named = |address| names.contains_key(&address);
             let marks = x86_64::operands_naming(
@@ -240,10 +242,9 @@ impl<'a> Host<'a> {
                 bounds.0..=bounds.1,
                 is_named,
             );
-            for run in marks.chunk_by(|one, next| next - one <= LEAD) {
-                self.visit(section, self.around(section, run, 0, 4), &mut note);
-            }
-            found
+            let runs = marks.chunk_by(|one, next| next - one <= LEAD);
+            let near = |run| self.references(section, self.around(section, run, 0, 4));
+            runs.flat_map(near).filter_map(with_target).collect()
         };
         let chunks = chunks.into_par_iter().with_max_len(1);
         chunks.filter(|(it, _)| !it.name.starts_with(b".plt")).flat_map_iter(in_chunk).collect()

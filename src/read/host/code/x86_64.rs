@@ -9,10 +9,14 @@ use super::{Operand, Reference};
 use crate::read::host::Section;
 use crate::search::places;
 
-fn instructions(section: &Section<'_>, range: Range<usize>) -> impl Iterator<Item = Instruction> {
+fn decoder<'a>(section: &Section<'a>, range: Range<usize>) -> Decoder<'a> {
     let address = section.address.wrapping_add(range.start as u64);
     let code = section.bytes.get(range).unwrap_or_default();
-    Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter()
+    Decoder::with_ip(64, code, address, DecoderOptions::NONE)
+}
+
+fn instructions(section: &Section<'_>, range: Range<usize>) -> impl Iterator<Item = Instruction> {
+    decoder(section, range).into_iter()
 }
 
 /// An import's stub jumps through its slot, perhaps after `endbr64`.
@@ -27,33 +31,43 @@ pub(super) fn stub_slot(section: &Section<'_>, at: usize) -> Option<u64> {
 
 /// In a file that `is_fixed` in memory, addresses may also be plain immediates. Elsewhere, the large
 /// code model gives them as distances from the global offset `table`.
-pub(super) fn visit(
+pub(super) fn references(
     section: &Section<'_>,
     range: Range<usize>,
     is_fixed: bool,
     table: u64,
-    visit: &mut dyn FnMut(Reference),
-) {
-    for it in instructions(section, range) {
-        let operand = match it.code() {
-            Code::Call_rel32_64 | Code::Jmp_rel32_64 => Operand::Address(it.near_branch64()),
-            Code::Mov_r32_imm32 | Code::Mov_rm64_imm32 if is_fixed => {
-                Operand::Address(it.immediate32().into())
+) -> impl Iterator<Item = Reference> {
+    let (mut decoder, mut it) = (decoder(section, range), Instruction::default());
+    std::iter::from_fn(move || {
+        while decoder.can_decode() {
+            // Decoding in place spares a copy of each instruction.
+            decoder.decode_out(&mut it);
+            if let Some(operand) = operand(&it, is_fixed, table) {
+                let is_call = matches!(it.mnemonic(), Mnemonic::Call | Mnemonic::Jmp);
+                return Some(Reference { at: it.ip(), is_call, operand });
             }
-            Code::Mov_r64_imm64 => {
-                Operand::Address(it.immediate64().wrapping_add(if is_fixed { 0 } else { table }))
-            }
-            Code::Call_rm64 if !it.is_ip_rel_memory_operand() => Operand::Unknown,
-            _ if !it.is_ip_rel_memory_operand() => continue,
-            Code::Lea_r64_m => Operand::Address(it.ip_rel_memory_address()),
-            Code::Call_rm64 | Code::Jmp_rm64 | Code::Mov_r64_rm64 => {
-                Operand::Slot(it.ip_rel_memory_address())
-            }
-            _ => continue,
-        };
-        let is_call = matches!(it.mnemonic(), Mnemonic::Call | Mnemonic::Jmp);
-        visit(Reference { at: it.ip(), is_call, operand });
-    }
+        }
+        None
+    })
+}
+
+fn operand(it: &Instruction, is_fixed: bool, table: u64) -> Option<Operand> {
+    Some(match it.code() {
+        Code::Call_rel32_64 | Code::Jmp_rel32_64 => Operand::Address(it.near_branch64()),
+        Code::Mov_r32_imm32 | Code::Mov_rm64_imm32 if is_fixed => {
+            Operand::Address(it.immediate32().into())
+        }
+        Code::Mov_r64_imm64 => {
+            Operand::Address(it.immediate64().wrapping_add(if is_fixed { 0 } else { table }))
+        }
+        Code::Call_rm64 if !it.is_ip_rel_memory_operand() => Operand::Unknown,
+        _ if !it.is_ip_rel_memory_operand() => return None,
+        Code::Lea_r64_m => Operand::Address(it.ip_rel_memory_address()),
+        Code::Call_rm64 | Code::Jmp_rm64 | Code::Mov_r64_rm64 => {
+            Operand::Slot(it.ip_rel_memory_address())
+        }
+        _ => return None,
+    })
 }
 
 /// The constants that some code stores through a pointer.
