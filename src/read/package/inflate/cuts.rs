@@ -2,12 +2,18 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use libdeflater::DecompressionError::InsufficientSpace;
+use libdeflater::Decompressor;
+
 use super::inflater::{Inflater, STORED_HEADER, WINDOW};
 use crate::search::places;
 
 /// Blocks are tens of kilobytes, and one in eight starts on a byte boundary.
 pub(super) const FURTHEST_SEARCH: usize = 1 << 20;
 const MOST_TRIALS: usize = 512;
+const TRIAL_OUTPUT: usize = 8 << 10;
+/// Empty blocks can go on for the whole stream, and each looks like a cut.
+const TRIAL_INPUT: usize = 2 * TRIAL_OUTPUT;
 
 /// A stream divided evenly into steps, and the first such place from each step on.
 pub(super) struct Cuts<'a> {
@@ -49,13 +55,19 @@ impl<'a> Cuts<'a> {
         let within = from..self.stored.len().min(from + self.reach);
         let search = places(&self.stored[within.clone()], may_start_block).map(|at| from + at);
         let likely = search.filter_map(|at| Some(at + block_start(&self.stored[at..])?));
-        let mut scratch = [0; WINDOW / 4];
-        likely.filter(|at| within.contains(at)).take(MOST_TRIALS).find(|&at| {
-            let trial = Inflater::after(&[0; WINDOW], at)
-                .and_then(|mut it| it.fill(self.stored, &mut scratch));
-            trial == Some(scratch.len())
-        })
+        let mut decoder = Decompressor::new();
+        let mut trials = likely.filter(|at| within.contains(at)).take(MOST_TRIALS);
+        trials.find(|&at| decodes(&self.stored[at..], &mut decoder))
     }
+}
+
+/// Whether some bytes start with blocks that give `TRIAL_OUTPUT`.
+fn decodes(blocks: &[u8], decoder: &mut Decompressor) -> bool {
+    let blocks = &blocks[..blocks.len().min(TRIAL_INPUT)];
+    // Few have a sound header, and that shows without the cost of setting up a history.
+    decoder.deflate_decompress(blocks, &mut []) == Err(InsufficientSpace)
+        && Inflater::after(&[0; WINDOW], 0)
+            .is_some_and(|mut it| it.fill(blocks, &mut [0; TRIAL_OUTPUT]) == Some(TRIAL_OUTPUT))
 }
 
 /// Whether a header's first bytes fit a stored or dynamic block that is not the last.
@@ -85,3 +97,24 @@ static SHARES_OF_TREE: LazyLock<[u16; 1 << 12]> = LazyLock::new(|| {
     let share = |length: usize| if length == 0 { 0 } else { 128_u16 >> length };
     std::array::from_fn(|lengths| (0..4).map(|at| share(lengths >> (3 * at) & 7)).sum())
 });
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_trial_takes_blocks_that_copy_from_before_them_but_not_endless_empty_ones() {
+        let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), Default::default());
+        let text = b"kernel ".repeat(TRIAL_OUTPUT);
+        encoder.write_all(&text).and_then(|()| encoder.flush()).unwrap();
+        let cut = encoder.get_ref().len();
+        encoder.write_all(&text).unwrap();
+        let blocks = encoder.finish().unwrap().split_off(cut);
+        for (empty_blocks, is_cut) in [(0, true), (10, true), (TRIAL_INPUT, false)] {
+            let stored = [b"\0\0\0\xff\xff".repeat(empty_blocks), blocks.clone()].concat();
+            assert_eq!(decodes(&stored, &mut Decompressor::new()), is_cut, "{empty_blocks}");
+        }
+    }
+}
