@@ -2,8 +2,8 @@
 //!
 //! A file takes one writer at a time, so the space is dealt out in stripes to several sparse files,
 //! whose stripes are then mapped side by side. Writing over a file is much quicker than filling a
-//! new one, whose pages the system must find and clear, so the files are then kept as [`Spares`],
-//! unless they have holes.
+//! new one, whose pages the system must find and clear, so the files are then kept as [`Spares`].
+//! Those with holes are not used again. They are closed by the next patchwork, or after the scan.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
@@ -23,24 +23,27 @@ const MOST_STRIPES: u64 = 1024;
 
 /// The files of each patchwork that is no longer read.
 #[derive(Clone, Default)]
-pub(crate) struct Spares(Arc<Mutex<Vec<Vec<File>>>>);
+pub(crate) struct Spares(Arc<Mutex<Vec<Spare>>>);
+
+#[derive(Default)]
+struct Spare {
+    files: Vec<File>,
+    has_holes: bool,
+}
 
 impl Spares {
     /// Closing a file frees its pages, which takes long enough to leave to the pool.
     pub(crate) fn release(&self) {
-        lock(&self.0).drain(..).flatten().for_each(|file| rayon::spawn(|| drop(file)));
+        lock(&self.0).drain(..).flat_map(|it| it.files).for_each(|it| rayon::spawn(|| drop(it)));
     }
 }
 
-/// Files that become spares, if any are named, when this is dropped. Otherwise they are closed at
-/// once: a busy pool would let those of every member pile up.
-pub(crate) struct Loan(Vec<File>, Option<Spares>);
+/// Files that become spares when this is dropped.
+pub(crate) struct Loan(Spare, Spares);
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        if let Some(spares) = &self.1 {
-            lock(&spares.0).push(std::mem::take(&mut self.0));
-        }
+        lock(&self.1.0).push(std::mem::take(&mut self.0));
     }
 }
 
@@ -58,7 +61,9 @@ impl Patchwork {
         // Each write spans stripes, so writers would still meet if they had only one file each.
         let wanted = if writers > 1 { 3 * writers as u64 } else { 1 };
         let count = (size / SMALLEST_FILE).min(wanted).clamp(1, MOST_FILES);
-        let mut files = lock(&spares.0).pop().unwrap_or_default();
+        let spare = lock(&spares.0).pop();
+        // Closing is not left to the pool here: a busy one would let every member's files pile up.
+        let mut files = spare.filter(|it| !it.has_holes).unwrap_or_default().files;
         let is_blank = files.is_empty();
         while files.len() < count as usize {
             files.push(tempfile::tempfile()?);
@@ -94,8 +99,8 @@ impl Patchwork {
         }
         let length = self.size.try_into().map_err(io::Error::other)?;
         let map = map_stripes(&files, self.stripe as usize, length)?;
-        let spares = (self.written.into_inner() >= self.size).then_some(self.spares);
-        Ok(Bytes::Patched { map, _files: Loan(files, spares) })
+        let has_holes = self.written.into_inner() < self.size;
+        Ok(Bytes::Patched { map, _files: Loan(Spare { files, has_holes }, self.spares) })
     }
 }
 
@@ -133,6 +138,17 @@ mod tests {
         assert!(new().is_blank());
         filled(3 * STRIPE, b"four", spares);
         assert!(!new().is_blank());
+    }
+
+    #[test]
+    fn files_with_holes_do_not_pile_up() {
+        let spares = &Spares::default();
+        for _ in 0..3 {
+            let patchwork = Patchwork::new(STRIPE, 2, spares).unwrap();
+            assert_eq!(lock(&spares.0).len(), 0);
+            patchwork.finish().unwrap();
+            assert_eq!(lock(&spares.0).len(), 1);
+        }
     }
 
     #[test]
