@@ -9,6 +9,7 @@ use crate::arch::{NvArch, Suffix, Target, Version};
 use crate::bytes::{Fields, Parsed, Unreadable, only_padding};
 use crate::inventory::{Codec, Image, Kind, Runtime};
 use crate::read::codec::{Decoder, Packed};
+use crate::search::places;
 
 /// The magic number alone, and with the only version and header size there has been.
 const MAGIC: &[u8] = b"\x50\xed\x55\xba";
@@ -89,10 +90,13 @@ pub(crate) fn cubins(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, Entry<
         let end = start.checked_add(size as usize)?;
         Some((at..end, Entry { header, payload: &bytes[start..end.min(bytes.len())] }))
     };
-    let (finder, mut next) = (memmem::Finder::new(&START), 0);
+    // `memmem` would stop at each pair of its bytes, and those are common.
+    let is_start =
+        |bytes: &[u8; 4]| bytes.iter().zip(START).fold(true, |all, it| all & (*it.0 == it.1));
+    let mut next = 0;
     std::iter::from_fn(move || {
         loop {
-            let at = next + finder.find(bytes.get(next..)?)?;
+            let at = next + places(bytes.get(next..)?, is_start).next()?;
             next = at + 1;
             let Some((place, entry)) = entry_at(at) else { continue };
             next = place.end;

@@ -224,8 +224,9 @@ pub(super) fn definitions<'a>(
 
 /// The position of each brace, and how many blocks are open after it.
 fn braces(text: &[u8]) -> impl Iterator<Item = (usize, usize)> {
-    let matters = |&[byte, next]: &[u8; 2]| {
-        let opens_comment = (byte == b'/') & ((next == b'/') | (next == b'*'));
+    let matters = |&[byte, next, third]: &[u8; 3]| {
+        // nvcc empties the line comments of the PTX that it stores, and there are millions.
+        let opens_comment = (byte == b'/') & (((next == b'/') & (third != b'\n')) | (next == b'*'));
         (byte == b'{') | (byte == b'}') | (byte == b'"') | opens_comment
     };
     let (mut code_from, mut depth) = (0, 0_usize);
@@ -315,6 +316,12 @@ mod tests {
         let last = kernels.unwrap().pop().unwrap();
         assert_eq!((last.name, last.body.unwrap().bytes), (&b"calls"[..], 14));
         assert_eq!(image.requires.unwrap().imports, ["late"]);
+    }
+
+    #[test]
+    fn a_brace_counts_after_an_empty_comment_but_not_within_another() {
+        let text = b"{ //\n{ ///}\n} /*}*///\n}";
+        assert_eq!(Vec::from_iter(braces(text).map(|(_, depth)| depth)), [1, 2, 1, 0]);
     }
 
     #[test]
