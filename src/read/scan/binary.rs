@@ -19,7 +19,7 @@ use crate::read::host::startup::registrants;
 use crate::read::host::{self, Host, compiling, link_symbols, links};
 use crate::read::image::{self, source::Source};
 use crate::read::package::File;
-use crate::read::storage::Budget;
+use crate::read::storage::{Access, Budget};
 
 /// What a file holds, and the problems met in it.
 pub(super) fn read(
@@ -29,7 +29,6 @@ pub(super) fn read(
 ) -> (ScannedFile, Vec<String>) {
     let decoder = Decoder { budget, expansion: file.expansion, limits: &options.limits };
     let mut layout = Layout::new(file, decoder, &options.progress);
-    layout.is_sparse = !options.only_for.is_empty() && file.on_disk.is_some();
     let mut scanned = ScannedFile {
         path: file.place.path.clone(),
         on_disk: file.on_disk.map(ToOwned::to_owned),
@@ -96,9 +95,12 @@ fn read_host<'a>(
         scanned.links = links;
         Parsed::Ok(host)
     })?;
+    if asks_host {
+        host.code_sections().for_each(|code| layout.advise(code.bytes, Access::Throughout));
+    }
     let find_units = || {
         let facts = Progress::time(&options.progress.locate_time, || {
-            locate::in_host(&host, &scanned.links, layout, asks_host || options.verify)
+            locate::in_host(&host, &scanned.links, layout, options)
         });
         let seeks_sources = options.depth >= Depth::Names && !layout.units.is_empty();
         let has_copies = layout.units.iter().any(|unit| unit.role == Role::Relocatable);
@@ -123,8 +125,8 @@ fn read_host<'a>(
         .map(|it| Startup::read(&host, it, &scanned.links, &facts.runtime_marks, callees, layout));
     let linked =
         startup.as_ref().filter(|_| !host.is_object()).map(|it| (it, registering.as_ref()));
-    let choice =
-        Choice { gpus: &options.only_for, is_spared: false, reads_ahead: layout.is_sparse, linked };
+    let reads_ahead = layout.is_on_disk && !options.only_for.is_empty();
+    let choice = Choice { gpus: &options.only_for, is_spared: false, reads_ahead, linked };
     let has_units = !layout.units.is_empty();
     let side =
         || Progress::time(&options.progress.host_time, || host::side(&host, has_units, null_calls));

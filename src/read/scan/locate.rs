@@ -5,24 +5,21 @@ use foldhash::HashSet;
 use super::containers::Layout;
 use super::sidecars::Need;
 use super::table::{self, Stands};
-use super::{embedded, wrappers};
+use super::{ScanOptions, embedded, wrappers};
 use crate::arch::{Label, Target};
 use crate::bytes::{Parsed, Unreadable, leading_zeros, to_text};
-use crate::inventory::{Format, Role, Runtime};
+use crate::inventory::{Depth, Format, Role, Runtime};
 use crate::read::bundle::{Group, Part, clang, sycl};
 use crate::read::host::links::Links;
 use crate::read::host::{self, Holds, Host, Section};
 use crate::read::image;
-use crate::read::storage::{self, Access};
+use crate::read::storage::Access;
 
 const LINKED_FATBINS: &[u8] = b".nv_fatbin";
 pub(super) const RELOCATABLE_FATBINS: &[u8] = b"__nv_relfatbin";
 const HIP_BUNDLES: &[u8] = b".hip_fatbin";
 const CONTAINER_SECTIONS: [&[u8]; 4] =
     [LINKED_FATBINS, RELOCATABLE_FATBINS, HIP_BUNDLES, b".llvm.offloading"];
-
-/// A smaller one is read from the disk as quickly in one piece.
-const SMALLEST_SPARSE_SECTION: usize = 4 << 20;
 
 /// Whether a file that starts with `head` is worth reading in full.
 pub(super) fn may_hold_device_code(head: &[u8]) -> bool {
@@ -76,8 +73,9 @@ pub(super) fn in_host<'a>(
     host: &Host<'a>,
     links: &Links,
     layout: &mut Layout<'a>,
-    check_wrappers: bool,
+    options: &ScanOptions,
 ) -> HostFacts<'a> {
+    let check_wrappers = options.depth >= Depth::Host || options.verify;
     let mut facts = HostFacts { is_sycl: uses_sycl(host, links), ..HostFacts::default() };
     let mut claimed = Vec::new();
     if facts.is_sycl && host.has_plain_pointers() {
@@ -90,6 +88,7 @@ pub(super) fn in_host<'a>(
     claimed.extend(container_sections(host).map(|section| section.bytes));
     let data = host.sections.iter().filter(|section| section.holds == Holds::Data);
     let data = without(data.map(|section| section.bytes), &mut claimed);
+    data.iter().for_each(|data| layout.advise(data, Access::Throughout));
 
     let split = Need::of_split(host);
     facts.is_split = split.is_some();
@@ -99,8 +98,10 @@ pub(super) fn in_host<'a>(
     let add_sections = || {
         let is_linked = host.has_section(LINKED_FATBINS);
         for section in container_sections(host).filter(|it| !is_remnant(it)) {
-            if layout.is_sparse && section.bytes.len() >= SMALLEST_SPARSE_SECTION {
-                storage::advise(section.bytes, Access::Scattered);
+            if !options.only_for.is_empty() {
+                layout.advise(section.bytes, Access::Scattered);
+            } else if options.depth >= Depth::Names {
+                layout.advise(section.bytes, Access::Throughout);
             }
             let is_copy = is_linked && host.is_named(section, RELOCATABLE_FATBINS);
             layout.add_containers(

@@ -60,6 +60,8 @@ pub(crate) enum Access {
     Scattered,
     /// All of it, so the system may start on that.
     Soon,
+    /// Most of it, in any order. Linux then reads it into huge pages, which are quicker to fill and to map.
+    Throughout,
 }
 
 #[allow(unsafe_code)]
@@ -69,12 +71,16 @@ pub(crate) fn advise(bytes: &[u8], access: Access) {
     {
         // Linux reads no more for one request than the disk's read-ahead, which is at least this.
         const PIECE_BYTES: usize = 128 << 10;
+        // The system's usual way reads a smaller part as quickly.
+        const LARGE_BYTES: usize = 4 << 20;
         let (advice, piece) = match access {
+            Access::Scattered | Access::Throughout if bytes.len() < LARGE_BYTES => return,
             Access::Scattered => (libc::MADV_RANDOM, usize::MAX),
             Access::Soon => (libc::MADV_WILLNEED, PIECE_BYTES),
+            Access::Throughout => (libc::MADV_HUGEPAGE, usize::MAX),
         };
         for piece in bytes.chunks(piece) {
-            // SAFETY: neither advice changes a byte, and the page that a slice starts in is mapped.
+            // SAFETY: no such advice changes a byte, and the page that a slice starts in is mapped.
             unsafe {
                 let before = piece.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
                 let start = piece.as_ptr().wrapping_sub(before);

@@ -72,10 +72,14 @@ pub(super) enum Place {
 }
 
 impl<'a> Host<'a> {
+    pub(crate) fn code_sections(&self) -> impl Iterator<Item = &Section<'a>> {
+        self.sections.iter().filter(|section| self.may_hold_code(section))
+    }
+
     /// Its code, in pieces that are worth a thread each.
     pub(super) fn code_chunks(&self) -> Vec<(&Section<'a>, Range<usize>)> {
         let mut chunks = Vec::new();
-        for section in self.sections.iter().filter(|section| self.may_hold_code(section)) {
+        for section in self.code_sections() {
             let length = section.bytes.len();
             let starts = (0..length).step_by(CHUNK_BYTES);
             chunks.extend(starts.map(|start| (section, start..length.min(start + CHUNK_BYTES))));
