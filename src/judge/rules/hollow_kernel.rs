@@ -1,7 +1,5 @@
 //! `hollow-kernel`: the kernel that the loader chooses is a stub.
 
-use std::collections::BTreeSet;
-
 use super::violation::Describe;
 use super::{Context, Definition, Violation};
 use crate::arch::Gpu;
@@ -90,11 +88,12 @@ fn is_suspect(row: &Row, slot: Slot, chosen: Option<&Image>, hollow: Hollow) -> 
     if !body.is_some_and(|it| it.hollow == Some(hollow) && !it.reads_memory) {
         return false;
     }
-    let gpus: BTreeSet<_> = subject.holders(slot).map(|it| Gpu::arch_of(it.target)).collect();
-    let name =
-        demangle(subject.name_of(slot).unwrap_or_default(), Limits::default().demangle_depth);
+    let mut gpus = subject.holders(slot).map(|it| Gpu::arch_of(it.target));
+    let is_for_one_gpu = gpus.next().is_some_and(|first| gpus.all(|gpu| gpu == first));
     let must_write = row.request.denies_stubs || row.is_required(slot);
-    !name.ends_with("()") && (hollow == Hollow::Print || gpus.len() == 1 || must_write)
+    let name = subject.name_of(slot).unwrap_or_default();
+    (hollow == Hollow::Print || is_for_one_gpu || must_write)
+        && !demangle(name, Limits::default().demangle_depth).ends_with("()")
 }
 
 struct Suspects<'a>(&'a Subject<'a>);
