@@ -57,11 +57,12 @@ impl Budget {
 
     /// Waits for a buffer of at least `bytes`, with arbitrary contents.
     pub(crate) fn buffer(&self, bytes: usize) -> io::Result<Buffer<'_>> {
-        let least = if bytes > HUGE_PAGE / 4 { HUGE_PAGE } else { SMALLEST_BUFFER };
-        let step = (bytes.next_power_of_two() / 8).max(least);
+        let step = if bytes > HUGE_PAGE / 4 { HUGE_PAGE } else { SMALLEST_BUFFER };
         let bytes = bytes.max(1).next_multiple_of(step);
         let mut state = self.wait_for(bytes);
-        let largest = (bytes * 4).min(CAPACITY.saturating_sub(state.lent)).max(bytes);
+        // A roomier one must not keep a second decoder waiting.
+        let room = CAPACITY.saturating_sub(state.lent).min(CAPACITY / 2);
+        let largest = (bytes * 4).min(room).max(bytes);
         let fitting = (0..state.idle.len())
             .filter(|&index| (bytes..=largest).contains(&state.idle[index].len()))
             .min_by_key(|&index| state.idle[index].len());
@@ -143,5 +144,18 @@ impl Deref for Buffer<'_> {
 impl DerefMut for Buffer<'_> {
     fn deref_mut(&mut self) -> &mut [u8] {
         self.map.as_deref_mut().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_buffers_that_fit_are_lent_at_once_even_after_a_larger_one() {
+        let budget = Budget::default();
+        drop(budget.buffer(Budget::LARGEST).unwrap());
+        let both = [0, 1].map(|_| budget.buffer(CAPACITY / 2 - 1).unwrap());
+        assert_eq!(both.map(|it| it.len()), [CAPACITY / 2; 2]);
     }
 }
