@@ -42,3 +42,14 @@ pub(crate) fn read<'a>(bytes: &'a [u8], decoder: Decoder<'_>) -> Parsed<Containe
     let stored = Stored::Packed(Packed { codec: Codec::Gzip, stream, size: size? });
     Ok(Contained::one(None, vec![Part::new(stored, None)], stream.len()))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_header_counts_only_without_flags_or_with_a_name() {
+        let opens = |&flags: &u8| {
+            super::start_in_data(&[0x1f, 0x8b, 8, flags, 0, 0, 0, 0, 0, 3], 0).is_some()
+        };
+        assert_eq!(Vec::from_iter((0..=u8::MAX).filter(opens)), [0, 8]);
+    }
+}

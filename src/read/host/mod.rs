@@ -237,7 +237,7 @@ impl<'a> Host<'a> {
     /// The bytes of its data sections, but for the one of CUDA's images, whose words are not the host's.
     fn own_data(&self) -> impl Iterator<Item = &'a [u8]> {
         let data = self.sections.iter().filter(|section| section.holds == Holds::Data);
-        data.filter(|section| !self.is_named(section, b".nv_fatbin")).map(|section| section.bytes)
+        data.filter(|it| !self.is_named(it, records::LINKED_FATBINS)).map(|it| it.bytes)
     }
 
     pub(crate) fn section_at(&self, address: u64) -> Option<&Section<'a>> {

@@ -6,6 +6,9 @@ use crate::inventory::Runtime;
 
 pub(crate) const CUDA_SECTION: &[u8] = b".nvFatBinSegment";
 pub(crate) const HIP_SECTION: &[u8] = b".hipFatBinSegment";
+/// The sections that CUDA's records lead into.
+pub(crate) const LINKED_FATBINS: &[u8] = b".nv_fatbin";
+pub(crate) const RELOCATABLE_FATBINS: &[u8] = b"__nv_relfatbin";
 pub(super) const BYTES: u64 = 24;
 const CUDA_MAGIC: u32 = 0x4662_43b1;
 const HIP_MAGIC: u32 = u32::from_be_bytes(*b"HIPF");

@@ -126,7 +126,7 @@ fn containers(host: &Host<'_>) -> Vec<Span> {
     let span = |record: Record| {
         let length = host.at(record.container).ok()?.u64_at(8).ok()?.checked_add(16)?;
         let is_copy = copies.binary_search(&record.address).is_ok();
-        let name: &[u8] = if is_copy { b"__nv_relfatbin" } else { b".nv_fatbin" };
+        let name = if is_copy { records::RELOCATABLE_FATBINS } else { records::LINKED_FATBINS };
         Some(Span::new(name, Holds::Data, record.container, length))
     };
     records::all(host).filter(|it| it.runtime == Runtime::Cuda).filter_map(span).collect()

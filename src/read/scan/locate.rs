@@ -11,12 +11,11 @@ use crate::bytes::{Parsed, Unreadable, leading_zeros, to_text};
 use crate::inventory::{Depth, Format, Role, Runtime};
 use crate::read::bundle::{Group, Part, clang, sycl};
 use crate::read::host::links::Links;
+use crate::read::host::records::{LINKED_FATBINS, RELOCATABLE_FATBINS};
 use crate::read::host::{self, Holds, Host, Section};
 use crate::read::image;
 use crate::read::storage::Access;
 
-const LINKED_FATBINS: &[u8] = b".nv_fatbin";
-pub(super) const RELOCATABLE_FATBINS: &[u8] = b"__nv_relfatbin";
 const HIP_BUNDLES: &[u8] = b".hip_fatbin";
 const CONTAINER_SECTIONS: [&[u8]; 4] =
     [LINKED_FATBINS, RELOCATABLE_FATBINS, HIP_BUNDLES, b".llvm.offloading"];

@@ -11,6 +11,7 @@ use super::containers::Layout;
 use crate::bytes::to_text;
 use crate::inventory::Unit;
 use crate::read::host::Host;
+use crate::read::host::records::{CUDA_SECTION, HIP_SECTION, LINKED_FATBINS, RELOCATABLE_FATBINS};
 use crate::read::image::source::{Source, without_architecture};
 
 const CLANG_RECORDS: [&[u8]; 2] = [b"__cuda_fatbin_wrapper", b"__hip_fatbin_wrapper"];
@@ -18,8 +19,7 @@ const NVCC_CONTAINER: &[u8] = b"fatbinData";
 const RELOCATABLE_RECORD: &[u8] = b"__fatbinwrap";
 /// What nvcc compiles to hold the result of a device link.
 const LINK_STUB: &[u8] = b"link.stub";
-const SECTIONS: [&[u8]; 4] =
-    [b".nv_fatbin", b"__nv_relfatbin", b".nvFatBinSegment", b".hipFatBinSegment"];
+const SECTIONS: [&[u8]; 4] = [LINKED_FATBINS, RELOCATABLE_FATBINS, CUDA_SECTION, HIP_SECTION];
 
 /// What the host's symbols say of one unit.
 #[derive(Clone, Default)]

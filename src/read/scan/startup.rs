@@ -7,7 +7,6 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::containers::{Layout, Located};
-use super::locate::RELOCATABLE_FATBINS;
 use super::names::{self, NameTable};
 use crate::arch::Target;
 use crate::bytes::{Parsed, to_text};
@@ -217,7 +216,7 @@ impl<'h, 'a> Startup<'h, 'a> {
         if host.is_object() || !self.links.is_empty() || link_symbols::imports_device_link(host) {
             return Vec::new();
         }
-        let sections = host.sections_named(RELOCATABLE_FATBINS).take(MOST_SECTIONS);
+        let sections = host.sections_named(records::RELOCATABLE_FATBINS).take(MOST_SECTIONS);
         let start = |bytes: &[u8]| bytes.as_ptr().addr() - host.bytes.as_ptr().addr();
         sections.map(|it| start(it.bytes)..start(it.bytes) + it.bytes.len()).collect()
     }

@@ -60,7 +60,7 @@ pub(crate) enum Access {
     Scattered,
     /// All of it, so the system may start on that.
     Soon,
-    /// Most of it, in any order. Linux then reads it into huge pages, which are quicker to fill and to map.
+    /// Most of it, so the system may use huge pages, which are quicker to fill and to map.
     Throughout,
 }
 

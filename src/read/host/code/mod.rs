@@ -114,8 +114,10 @@ impl<'a> Host<'a> {
                 let table = self.dynamic.offset_table;
                 Either::Left(x86_64::references(section, range, self.is_fixed(), table))
             }
-            Some(Processor::Aarch64) => Either::Right(aarch64::references(section, range)),
-            None => Either::Right(aarch64::references(section, 0..0)),
+            Some(Processor::Aarch64) => {
+                Either::Right(Either::Left(aarch64::references(section, range)))
+            }
+            None => Either::Right(Either::Right(std::iter::empty())),
         }
     }
 
