@@ -16,6 +16,8 @@ use super::patchwork::Spares;
 
 /// Room for one of zstd's largest usual windows, and for small images beside it.
 const CAPACITY: usize = 152 << 20;
+/// A library's tables grow just when the buffers that inflated it fall idle.
+const MOST_IDLE: usize = 96 << 20;
 const SMALLEST_BUFFER: usize = 256 << 10;
 /// Linux gives a map huge pages throughout only if its size is a multiple of this.
 const HUGE_PAGE: usize = 2 << 20;
@@ -39,6 +41,16 @@ struct State {
     /// Kept because their pages are already faulted in. They are anonymous maps rather than
     /// vectors because malloc would hoard freed memory in each thread's arena.
     idle: Vec<MmapMut>,
+}
+
+impl State {
+    /// Frees idle buffers until they come to at most `bytes`.
+    fn keep_idle(&mut self, bytes: usize) {
+        let mut idle: usize = self.idle.iter().map(|map| map.len()).sum();
+        while idle > bytes {
+            idle -= self.idle.swap_remove(0).len();
+        }
+    }
 }
 
 impl Budget {
@@ -85,10 +97,7 @@ impl Budget {
 
     fn lend(&self, state: &mut State, bytes: usize) -> Share<'_> {
         state.lent += bytes;
-        let mut idle: usize = state.idle.iter().map(|map| map.len()).sum();
-        while state.lent + idle > CAPACITY && !state.idle.is_empty() {
-            idle -= state.idle.swap_remove(0).len();
-        }
+        state.keep_idle(CAPACITY.saturating_sub(state.lent));
         SHARES_HELD.set(SHARES_HELD.get() + 1);
         Share { budget: self, bytes, returned: None, same_thread: PhantomData }
     }
@@ -115,7 +124,10 @@ impl Drop for Share<'_> {
         SHARES_HELD.set(SHARES_HELD.get() - 1);
         let mut state = lock(&self.budget.state);
         state.lent -= self.bytes;
-        state.idle.extend(self.returned.take());
+        if let Some(map) = self.returned.take() {
+            state.keep_idle(MOST_IDLE.saturating_sub(map.len()));
+            state.idle.push(map);
+        }
         if state.waiting > 0 {
             self.budget.released.notify_all();
         }
@@ -157,5 +169,12 @@ mod tests {
         drop(budget.buffer(Budget::LARGEST).unwrap());
         let both = [0, 1].map(|_| budget.buffer(CAPACITY / 2 - 1).unwrap());
         assert_eq!(both.map(|it| it.len()), [CAPACITY / 2; 2]);
+    }
+
+    #[test]
+    fn only_some_of_many_buffers_are_kept() {
+        let budget = Budget::default();
+        drop([0; 9].map(|_| budget.buffer(MOST_IDLE / 6).unwrap()));
+        assert_eq!(lock(&budget.state).idle.len(), 6);
     }
 }
