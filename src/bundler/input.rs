@@ -15,6 +15,7 @@ use crate::limits::Limits;
 use crate::read::bundle::clang::{self, EntryId};
 use crate::read::bundle::compressed;
 use crate::read::codec::{Decoder, Step};
+use crate::read::host::records::LINKED_FATBINS;
 use crate::read::host::{self, Holds, Host};
 use crate::read::image::{self, NameAllowance};
 use crate::read::package;
@@ -101,7 +102,7 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn has_other_device_code(&self) -> bool {
-        let names = [&b".llvm.offloading"[..], b".nv_fatbin", b".rocm_kpack_ref", b".kpackrf"];
+        let names = [&b".llvm.offloading"[..], LINKED_FATBINS, b".rocm_kpack_ref", b".kpackrf"];
         host::is_host(&self.bytes)
             && Host::parse(&self.bytes)
                 .is_ok_and(|host| names.iter().any(|name| host.has_section(name)))

@@ -1,6 +1,7 @@
 //! What a file is, from its first bytes. Names only decide whether an oddity is worth reporting.
 
 use super::codec::Codec;
+use crate::read::bundle::gzip;
 use crate::read::paths::file_name;
 
 /// How many leading bytes `Visitor::wants` is shown, unless the file is shorter.
@@ -29,7 +30,7 @@ const MAGICS: &[(&[u8], Format)] = &[
     (&object::archive::MAGIC, Format::Ar),
     (&object::archive::THIN_MAGIC, Format::ThinAr),
     (b"\xed\xab\xee\xdb", Format::Rpm),
-    (b"\x1f\x8b\x08", Format::Compressed(Codec::Gzip)),
+    (gzip::MAGIC, Format::Compressed(Codec::Gzip)),
     (b"\xfd7zXZ\0", Format::Compressed(Codec::Xz)),
     (b"\x28\xb5\x2f\xfd", Format::Compressed(Codec::Zstd)),
     (b"PK\x07\x08PK", Format::UnsupportedArchive("a split zip archive")),

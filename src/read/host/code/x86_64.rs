@@ -9,14 +9,10 @@ use super::{Operand, Reference};
 use crate::read::host::Section;
 use crate::search::places;
 
-fn decoder<'a>(section: &Section<'a>, range: Range<usize>) -> Decoder<'a> {
+fn instructions(section: &Section<'_>, range: Range<usize>) -> impl Iterator<Item = Instruction> {
     let address = section.address.wrapping_add(range.start as u64);
     let code = section.bytes.get(range).unwrap_or_default();
-    Decoder::with_ip(64, code, address, DecoderOptions::NONE)
-}
-
-fn instructions(section: &Section<'_>, range: Range<usize>) -> impl Iterator<Item = Instruction> {
-    decoder(section, range).into_iter()
+    Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter()
 }
 
 /// An import's stub jumps through its slot, perhaps after `endbr64`.
@@ -37,17 +33,10 @@ pub(super) fn references(
     is_fixed: bool,
     table: u64,
 ) -> impl Iterator<Item = Reference> {
-    let (mut decoder, mut it) = (decoder(section, range), Instruction::default());
-    std::iter::from_fn(move || {
-        while decoder.can_decode() {
-            // Decoding in place spares a copy of each instruction.
-            decoder.decode_out(&mut it);
-            if let Some(operand) = operand(&it, is_fixed, table) {
-                let is_call = matches!(it.mnemonic(), Mnemonic::Call | Mnemonic::Jmp);
-                return Some(Reference { at: it.ip(), is_call, operand });
-            }
-        }
-        None
+    instructions(section, range).filter_map(move |it| {
+        let operand = operand(&it, is_fixed, table)?;
+        let is_call = matches!(it.mnemonic(), Mnemonic::Call | Mnemonic::Jmp);
+        Some(Reference { at: it.ip(), is_call, operand })
     })
 }
 
