@@ -72,6 +72,7 @@ fn next_passing<const N: usize>(
     passes: &impl Fn(&[u8; N]) -> bool,
 ) -> Option<(usize, u64)> {
     while let Some(window) = bytes.get(start..)?.first_chunk() {
+        prefetch_after(window);
         start += BLOCK;
         if let mask @ 1.. = passing(window, passes) {
             return Some((start, mask));
@@ -87,6 +88,20 @@ fn next_passing<const N: usize>(
         }
     }
     None
+}
+
+/// A processor's own prefetching stops at the end of each page, which makes a search a fifth slower.
+#[inline(always)]
+#[allow(unsafe_code)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn prefetch_after(window: &[u8; WINDOW]) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        const AHEAD: usize = 8 << 10;
+        // SAFETY: every x86-64 processor has SSE, and a prefetch of any address is only a hint.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(window.as_ptr().wrapping_add(AHEAD).cast()) };
+    }
 }
 
 /// A bit for each place of a block.

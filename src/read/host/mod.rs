@@ -28,6 +28,7 @@ use object::LittleEndian as LE;
 use object::{Object, ObjectKind, ObjectSection, ObjectSegment, SectionFlags, SectionKind};
 
 use self::calls::NullCalls;
+use self::code::FrameIndex;
 use self::dynamic::Dynamic;
 use crate::bytes::{Fields, Parsed, Unreadable};
 use crate::inventory::{Format, HostSide, Processor};
@@ -108,8 +109,7 @@ pub(crate) struct Host<'a> {
     /// The loaded sections, by address.
     loaded: Vec<Section<'a>>,
     dynamic: Dynamic<'a>,
-    /// `.eh_frame_hdr`.
-    frame_index: Option<Section<'a>>,
+    frame_index: Option<FrameIndex<'a>>,
     /// The relocations that are not in the sorted run, in order.
     relocated: OnceLock<Vec<(u64, u64)>>,
     /// The places that the loader fills with a symbol's address, in order, and that symbol's index.
@@ -161,7 +161,8 @@ impl<'a> Host<'a> {
         };
         self.loaded = sections.iter().copied().filter(is_loaded).collect();
         self.loaded.sort_by_key(|section| section.address);
-        self.frame_index = self.loaded.iter().copied().find(|it| it.name == b".eh_frame_hdr");
+        self.frame_index =
+            self.loaded.iter().find(|it| it.name == b".eh_frame_hdr").map(FrameIndex::new);
         self.sections = sections;
     }
 

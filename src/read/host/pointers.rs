@@ -12,8 +12,8 @@ use super::Host;
 use crate::bytes::{Fields, Parsed};
 
 thread_local! {
-    /// Where this thread last found a relocation. It is only a hint, so any file may have left it.
-    static LAST_RELOCATED: Cell<usize> = const { Cell::new(0) };
+    /// Where this thread last looked in each table. It is only a hint, so any file may have left it.
+    static LAST_LOOKED_UP: [Cell<usize>; 2] = const { [Cell::new(0), Cell::new(0)] };
 }
 
 /// Place and value of each pointer that is not already right in the file. lld leaves zeros there.
@@ -27,28 +27,39 @@ pub(crate) struct Relocated<'a> {
 
 impl Relocated<'_> {
     pub(super) fn iter(self) -> impl Iterator<Item = (u64, u64)> {
-        (0..).map_while(move |index| self.get(index))
-    }
-
-    fn get(self, index: usize) -> Option<(u64, u64)> {
-        match self.run.get(index) {
-            Some(it) => Some((it.r_offset.get(LE), it.r_addend.get(LE) as u64)),
-            None => self.others.get(index - self.run.len()).copied(),
-        }
+        self.run.iter().map(place_and_value).chain(self.others.iter().copied())
     }
 
     fn value_at(self, address: u64) -> Option<u64> {
-        // Tables are read in order, so the next pointer is mostly beside the last.
-        let mut nearby = (LAST_RELOCATED.get()..).take(4);
-        let in_run = || self.run.binary_search_by_key(&address, |it| it.r_offset.get(LE)).ok();
-        let in_others = || self.others.binary_search_by_key(&address, |it| it.0).ok();
-        let index = nearby
-            .find(|&index| self.get(index).is_some_and(|(place, _)| place == address))
-            .or_else(in_run)
-            .or_else(|| Some(self.run.len() + in_others()?))?;
-        LAST_RELOCATED.set(index);
-        Some(self.get(index)?.1)
+        LAST_LOOKED_UP.with(|[in_run, in_others]| {
+            look_up(self.run, place_and_value, address, in_run)
+                .or_else(|| look_up(self.others, |&it| it, address, in_others))
+        })
     }
+}
+
+fn place_and_value(relocation: &Rela64<LE>) -> (u64, u64) {
+    (relocation.r_offset.get(LE), relocation.r_addend.get(LE) as u64)
+}
+
+/// The first value for an address in a sorted table. Pointers are read in order, so it is mostly just
+/// after the `last` one, or missing there.
+fn look_up<T>(
+    table: &[T],
+    read: impl Fn(&T) -> (u64, u64),
+    address: u64,
+    last: &Cell<usize>,
+) -> Option<u64> {
+    let is_before = |it: &T| read(it).0 < address;
+    let index = match table.get(last.get()..).and_then(<[T]>::first_chunk::<4>) {
+        Some(near @ [first, .., end]) if is_before(first) && !is_before(end) => {
+            last.get() + near.partition_point(is_before)
+        }
+        _ => table.partition_point(is_before),
+    };
+    last.set(index.saturating_sub(1));
+    let (place, value) = read(table.get(index)?);
+    (place == address).then_some(value)
 }
 
 /// An object file's sections are all at address 0, so their file offsets stand in.
@@ -134,5 +145,21 @@ impl<'a> Host<'a> {
         relocated.extend(dynamic.map(|it| (it.place, it.value().unwrap_or(0))));
         relocated.sort_unstable();
         relocated
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn where_the_last_search_ended_changes_no_answer() {
+        let table = [(8, 1), (16, 2), (16, 3), (16, 4), (32, 5), (40, 6), (64, 7)];
+        for last in 0..=table.len() + 1 {
+            for address in 0..72 {
+                let expected = table.iter().find(|it| it.0 == address).map(|it| it.1);
+                assert_eq!(look_up(&table, |&it| it, address, &Cell::new(last)), expected);
+            }
+        }
     }
 }

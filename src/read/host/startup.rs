@@ -206,9 +206,9 @@ impl<'h, 'a> Entities<'h, 'a> {
 /// Those of the sorted `variables` whose address is taken outside the code that registers them:
 /// to copy to or from the device's, or to use it as managed memory.
 pub(crate) fn used(host: &Host<'_>, registrants: &[Registrant], variables: &[u64]) -> Vec<u64> {
-    if variables.is_empty() {
+    let (Some(&first), Some(&last)) = (variables.first(), variables.last()) else {
         return Vec::new();
-    }
+    };
     let registering: foldhash::HashSet<u64> =
         registrants.iter().flat_map(|it| &it.code).map(|function| function.start).collect();
     let is_use = |at| host.function_around(at).is_some_and(|it| !registering.contains(&it.start));
@@ -219,7 +219,8 @@ pub(crate) fn used(host: &Host<'_>, registrants: &[Registrant], variables: &[u64
         is_x86 || from.named() != Some(to) || host.is_argument(from, to)
     };
     let in_tables = host.relocated().iter().filter(|(place, value)| {
-        variables.binary_search(value).is_ok()
+        (first..=last).contains(value)
+            && variables.binary_search(value).is_ok()
             && host.section_at(*place).is_some_and(|it| it.name.starts_with(b".data"))
     });
     let mut used: Vec<u64> =

@@ -21,7 +21,7 @@ const RUNTIME_BYTES: u64 = 1 << 20;
 /// Where the functions with these names start, sorted. `None` if none could be found.
 pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
     // `functions_naming` could do nothing with the strings.
-    host.frame_index?;
+    host.frame_index.as_ref()?;
     // A search looks at the first bytes, and thousands of strings start as these do.
     let endings: Vec<_> = names.iter().map(|name| format!("{}\0", &name[PREFIX.len()..])).collect();
     let endings = Literals::new(&Vec::from_iter(endings.iter().map(String::as_bytes)));
@@ -39,7 +39,7 @@ pub(super) fn functions(host: &Host<'_>, names: &[&str]) -> Option<Vec<u64>> {
 /// The code around the sorted addresses `near` is searched first, and the rest only if it has none.
 pub(super) fn functions_naming(host: &Host<'_>, names: &[&[u8]], near: &[u64]) -> Option<Vec<u64>> {
     // Without this, a function cannot be told from the next.
-    host.frame_index?;
+    host.frame_index.as_ref()?;
     let mut strings = Vec::new();
     for section in host.literal_sections() {
         let starts = names.iter().filter_map(|name| section.bytes.element_offset(name.first()?));

@@ -14,6 +14,7 @@ use foldhash::HashMap;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
+pub(super) use self::functions::FrameIndex;
 use super::{Holds, Host, Section, dynamic};
 use crate::inventory::Processor;
 use crate::search::Literals;
