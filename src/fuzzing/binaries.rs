@@ -8,7 +8,7 @@ use crate::read::host::calls::Calls;
 use crate::read::host::{Host, offload_entries};
 use crate::read::image::source::Source;
 use crate::read::image::{self, cubin, linkage, ptx, spirv};
-use crate::read::storage::{Budget, Quota};
+use crate::read::storage::{Adviser, Budget, Quota};
 
 fn read_as(bytes: &[u8], kind: Kind) {
     let label = "gfx90a".parse().ok();
@@ -141,7 +141,9 @@ pub fn host(bytes: &[u8]) {
     let Ok(host) = Host::parse(bytes) else { return };
     // A scan reads these only where it finds signs of their runtime.
     let _ = offload_entries::kernels(&host);
-    let _ = Calls::find(&host, true).registrations.map(|calls| calls.kernels(&|_| true));
+    let _ = Calls::find(&host, true, Adviser::default())
+        .registrations
+        .map(|calls| calls.kernels(&|_| true));
     sycl::payloads(&host, &sycl::descriptors(&host).unwrap_or_default()).for_each(drop);
     crate::scan(&[write_packaged(&[("input", bytes)])], &options(Depth::Host));
 }

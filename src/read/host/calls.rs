@@ -11,6 +11,7 @@ use super::registration::{self, Registrations};
 use super::{Host, Section, null_launches};
 use crate::bytes::Parsed;
 use crate::inventory::Processor;
+use crate::read::storage::{Access, Adviser};
 use crate::search::Literals;
 
 /// Each mark costs a look at the code around it.
@@ -55,7 +56,7 @@ pub(crate) struct NullCalls(pub(super) Vec<(u64, Place)>);
 
 impl<'a> Calls<'a> {
     /// There are none in the code of other processors.
-    pub(crate) fn find(host: &Host<'a>, seeks_registrations: bool) -> Self {
+    pub(crate) fn find(host: &Host<'a>, seeks_registrations: bool, adviser: Adviser) -> Self {
         let (names, seeks_launches) = (Names::new(host), null_launches::are_possible(host));
         let reads_registrations = seeks_registrations && !host.is_object();
         let in_chunk = |marks: &Marks, section: &Section<'_>, range: Range<usize>| {
@@ -78,6 +79,7 @@ impl<'a> Calls<'a> {
         };
         let (registering, launching): (Vec<_>, Vec<_>) = match Marks::of(host) {
             Some(marks) if reads_registrations || seeks_launches => {
+                host.code_sections().for_each(|it| adviser.advise(it.bytes, Access::Throughout));
                 let chunks = host.code_chunks().into_par_iter().with_max_len(1);
                 let chunks = chunks.filter(|_| !names.is_exhausted());
                 chunks.map(|(section, range)| in_chunk(marks, section, range)).unzip()

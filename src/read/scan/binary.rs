@@ -19,7 +19,7 @@ use crate::read::host::startup::registrants;
 use crate::read::host::{self, Host, compiling, link_symbols, links};
 use crate::read::image::{self, source::Source};
 use crate::read::package::File;
-use crate::read::storage::{Access, Budget};
+use crate::read::storage::{Adviser, Budget};
 
 /// What a file holds, and the problems met in it.
 pub(super) fn read(
@@ -77,7 +77,7 @@ fn read_loose<'a>(
         layout.units.iter().filter_map(|unit| unit.key.map(str::to_owned)).collect();
     let gpus = &options.only_for;
     let is_spared = sidecars::is_for_others(paths::innermost(&scanned.path), gpus);
-    let choice = Choice { gpus, is_spared, reads_ahead: false, linked: None };
+    let choice = Choice { gpus, is_spared, adviser: Adviser::default(), linked: None };
     Ok(decode(format, &HostSources::default(), None, choice, options, layout, || ()).0)
 }
 
@@ -95,9 +95,7 @@ fn read_host<'a>(
         scanned.links = links;
         Parsed::Ok(host)
     })?;
-    if asks_host {
-        host.code_sections().for_each(|code| layout.advise(code.bytes, Access::Throughout));
-    }
+    let adviser = layout.adviser;
     let find_units = || {
         let facts = Progress::time(&options.progress.locate_time, || {
             locate::in_host(&host, &scanned.links, layout, options)
@@ -112,7 +110,7 @@ fn read_host<'a>(
         (facts, sources.unwrap_or_default(), registrants)
     };
     let runtime = asks_host.then(|| host_kernels::registers_with(&host)).flatten();
-    let find_calls = || asks_host.then(|| Calls::find(&host, runtime.is_some()));
+    let find_calls = || asks_host.then(|| Calls::find(&host, runtime.is_some(), adviser));
     // Finding units has steps that take one thread, so the others search the code meanwhile.
     let ((mut facts, sources, registrants), calls) =
         rayon::join(find_units, || Progress::time(&options.progress.host_time, find_calls));
@@ -125,8 +123,7 @@ fn read_host<'a>(
         .map(|it| Startup::read(&host, it, &scanned.links, &facts.runtime_marks, callees, layout));
     let linked =
         startup.as_ref().filter(|_| !host.is_object()).map(|it| (it, registering.as_ref()));
-    let reads_ahead = layout.is_on_disk && !options.only_for.is_empty();
-    let choice = Choice { gpus: &options.only_for, is_spared: false, reads_ahead, linked };
+    let choice = Choice { gpus: &options.only_for, is_spared: false, adviser, linked };
     let has_units = !layout.units.is_empty();
     let side =
         || Progress::time(&options.progress.host_time, || host::side(&host, has_units, null_calls));

@@ -21,7 +21,7 @@ use super::startup::Startup;
 use crate::arch::{AmdId, Target, Vendor};
 use crate::inventory::{KernelId, Role, Runtime};
 use crate::read::bundle::{Part, Stored};
-use crate::read::storage::{self, Access};
+use crate::read::storage::{Access, Adviser};
 
 /// What is known of one file before its images are read.
 #[derive(Clone, Copy)]
@@ -30,8 +30,8 @@ pub(super) struct Choice<'a> {
     pub(super) gpus: &'a [Target],
     /// It is a sidecar's file for some other GPU.
     pub(super) is_spared: bool,
-    /// The disk is asked for each image before it is needed.
-    pub(super) reads_ahead: bool,
+    /// Asks the disk for each image before it is needed, where only some are.
+    pub(super) adviser: Adviser,
     /// Only for a program or library.
     pub(super) linked: Option<(&'a Startup<'a, 'a>, Option<&'a Registering<'a>>)>,
 }
@@ -89,7 +89,7 @@ impl Choice<'_> {
         /// The names of a compressed cubin lie in its first block or two.
         const NAMES_BYTES: usize = 64 << 10;
         let stored = match part {
-            _ if !self.reads_ahead || effort == Effort::Header => return,
+            _ if self.gpus.is_empty() || effort == Effort::Header => return,
             Part::Cuda(entry) => entry.stored().ok(),
             Part::Compressed(bundle) => Some(Stored::Packed(bundle.packed)),
             Part::Payload(payload) => Some(payload.stored),
@@ -100,7 +100,7 @@ impl Choice<'_> {
             && matches!((stored, target(part)), (Stored::Packed(_), Some(Target::Sm(_))));
         let bytes = stored.raw();
         let length = if needs_start { NAMES_BYTES.max(bytes.len() / 8) } else { bytes.len() };
-        storage::advise(&bytes[..length.min(bytes.len())], Access::Soon);
+        self.adviser.advise(&bytes[..length.min(bytes.len())], Access::Soon);
     }
 
     /// Those of the first round.

@@ -10,7 +10,7 @@ use crate::limits::Limits;
 use crate::read::bundle::{Contained, Group, Part};
 use crate::read::codec::Decoder;
 use crate::read::package::{EarlyCubins, File};
-use crate::read::storage::{self, Access};
+use crate::read::storage::Adviser;
 
 /// What each image weighs against the expansion limit: it stays in memory for the whole run.
 const IMAGE_WEIGHT: u64 = 1024;
@@ -41,7 +41,7 @@ pub(super) struct Layout<'a> {
     /// Remarks that leave what was read complete.
     pub(super) notes: Vec<String>,
     pub(super) unexplained_bytes: u64,
-    pub(super) is_on_disk: bool,
+    pub(super) adviser: Adviser,
 }
 
 /// Counts images against the limits.
@@ -64,14 +64,7 @@ impl<'a> Layout<'a> {
             problems: Vec::new(),
             notes: Vec::new(),
             unexplained_bytes: 0,
-            is_on_disk: file.on_disk.is_some(),
-        }
-    }
-
-    /// Tells the system how some of the file's bytes will be read, if they come from the disk.
-    pub(super) fn advise(&self, bytes: &[u8], access: Access) {
-        if self.is_on_disk {
-            storage::advise(bytes, access);
+            adviser: Adviser { is_on_disk: file.on_disk.is_some() },
         }
     }
 

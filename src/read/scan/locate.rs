@@ -87,7 +87,7 @@ pub(super) fn in_host<'a>(
     claimed.extend(container_sections(host).map(|section| section.bytes));
     let data = host.sections.iter().filter(|section| section.holds == Holds::Data);
     let data = without(data.map(|section| section.bytes), &mut claimed);
-    data.iter().for_each(|data| layout.advise(data, Access::Throughout));
+    data.iter().for_each(|data| layout.adviser.advise(data, Access::Throughout));
 
     let split = Need::of_split(host);
     facts.is_split = split.is_some();
@@ -98,9 +98,9 @@ pub(super) fn in_host<'a>(
         let is_linked = host.has_section(LINKED_FATBINS);
         for section in container_sections(host).filter(|it| !is_remnant(it)) {
             if !options.only_for.is_empty() {
-                layout.advise(section.bytes, Access::Scattered);
+                layout.adviser.advise(section.bytes, Access::Scattered);
             } else if options.depth >= Depth::Names {
-                layout.advise(section.bytes, Access::Throughout);
+                layout.adviser.advise(section.bytes, Access::Throughout);
             }
             let is_copy = is_linked && host.is_named(section, RELOCATABLE_FATBINS);
             layout.add_containers(

@@ -64,9 +64,23 @@ pub(crate) enum Access {
     Throughout,
 }
 
+/// Tells the system how a file's bytes will be read, if they come from the disk.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Adviser {
+    pub(crate) is_on_disk: bool,
+}
+
+impl Adviser {
+    pub(crate) fn advise(self, bytes: &[u8], access: Access) {
+        if self.is_on_disk {
+            advise(bytes, access);
+        }
+    }
+}
+
 #[allow(unsafe_code)]
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub(crate) fn advise(bytes: &[u8], access: Access) {
+fn advise(bytes: &[u8], access: Access) {
     #[cfg(target_os = "linux")]
     {
         // Linux reads no more for one request than the disk's read-ahead, which is at least this.
@@ -86,6 +100,36 @@ pub(crate) fn advise(bytes: &[u8], access: Access) {
                 let start = piece.as_ptr().wrapping_sub(before);
                 libc::madvise(start.cast_mut().cast(), before + piece.len(), advice);
             }
+        }
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    /// Whether Linux shows a flag for a new map, once it has had some advice.
+    fn is_flagged(is_on_disk: bool, bytes: u64, access: Access, flag: &str) -> bool {
+        let file = tempfile::tempfile().unwrap();
+        file.set_len(bytes).unwrap();
+        let map = map_file(&file).unwrap();
+        Adviser { is_on_disk }.advise(&map[1..], access);
+        let maps = std::fs::read_to_string("/proc/self/smaps").unwrap();
+        let start = format!("{:x}-", map.as_ptr().addr());
+        let mut own = maps.lines().skip_while(|line| !line.starts_with(&start));
+        let flags = own.find(|line| line.starts_with("VmFlags:")).unwrap();
+        flags.split(' ').any(|it| it == flag)
+    }
+
+    #[test]
+    fn only_a_large_part_of_a_file_on_disk_is_advised() {
+        let has_huge_pages = std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists();
+        for (access, flag, is_known) in
+            [(Access::Scattered, "rr", true), (Access::Throughout, "hg", has_huge_pages)]
+        {
+            assert_eq!(is_flagged(true, 8 << 20, access, flag), is_known, "{flag}");
+            assert!(!is_flagged(true, 1 << 20, access, flag), "{flag}");
+            assert!(!is_flagged(false, 8 << 20, access, flag), "{flag}");
         }
     }
 }

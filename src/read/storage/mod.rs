@@ -9,7 +9,7 @@ mod signals;
 mod spool;
 
 pub(crate) use budget::{Budget, Buffer, Share};
-pub(crate) use map::{Access, advise, map_file, unmap_file};
+pub(crate) use map::{Access, Adviser, map_file, unmap_file};
 pub(crate) use patchwork::Patchwork;
 pub(crate) use quota::{Expansion, Quota};
 pub(crate) use recycled::Recycled;

@@ -73,7 +73,7 @@ pub(super) enum Place {
 }
 
 impl<'a> Host<'a> {
-    pub(crate) fn code_sections(&self) -> impl Iterator<Item = &Section<'a>> {
+    pub(super) fn code_sections(&self) -> impl Iterator<Item = &Section<'a>> {
         self.sections.iter().filter(|section| self.may_hold_code(section))
     }
 
