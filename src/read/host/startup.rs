@@ -188,17 +188,20 @@ impl<'h, 'a> Entities<'h, 'a> {
     }
 
     fn entity(&self, arguments: impl Iterator<Item = Place>) -> Option<Entity<'a>> {
-        let (mut name, mut stand_ins) = (None, Vec::new());
+        let (mut name, mut first) = (None, None);
         for argument in arguments {
-            match argument.here() {
-                None => stand_ins.push((None, true)),
-                Some(at) if self.host.function_at(at).is_some() => stand_ins.push((Some(at), true)),
-                Some(at) if self.host.is_writable(at) => stand_ins.push((Some(at), false)),
-                Some(at) => name = self.names.at(at).or(name),
-            }
+            let stand_in = match argument.here() {
+                None => (None, true),
+                Some(at) if self.host.function_at(at).is_some() => (Some(at), true),
+                Some(at) if self.host.is_writable(at) => (Some(at), false),
+                Some(at) => {
+                    name = self.names.at(at).or(name);
+                    continue;
+                }
+            };
+            (*first.get_or_insert(stand_in) == stand_in).then_some(())?;
         }
-        stand_ins.dedup();
-        let [(stand_in, is_kernel)] = stand_ins[..] else { return None };
+        let (stand_in, is_kernel) = first?;
         Some(Entity { name: name?, stand_in, is_kernel })
     }
 }

@@ -255,26 +255,23 @@ impl<'h, 'a> Startup<'h, 'a> {
             let id = names.binary_search_by(|name| name.as_bytes().cmp(kernel)).ok()?;
             Some(((stand_in, id as KernelId), owner))
         });
-        let mut owners: HashMap<_, Vec<usize>> = HashMap::default();
-        for (kernel, owner) in numbered.collect::<Vec<_>>() {
-            owners.entry(kernel).or_default().push(owner);
-        }
+        let mut owners: Vec<_> = numbered.collect();
+        // A kernel's owners stay in the order in which they register it.
+        owners.sort_by_key(|&(kernel, _)| kernel);
+        owners.dedup();
 
         // A runtime is never older than the code that is linked with it.
         let cuda = units.iter().filter(|unit| unit.runtime == Runtime::Cuda);
         let newest_image = cuda.flat_map(|unit| &unit.images).filter_map(release).max();
         let runtime = self.cuda_runtime().and_then(|it| it.major).or(newest_image);
         let most_sources = if runtime == Some(12) { MOST_SOURCES } else { 1 };
-        let mut owners: Vec<_> = owners.into_iter().collect();
-        owners.sort_unstable();
         let mut shared = Vec::new();
-        for ((_, kernel), mut owners) in owners {
-            owners.dedup();
+        for owners in owners.chunk_by(|one, next| one.0 == next.0).filter(|it| it.len() > 1) {
             let mut seen = HashSet::default();
-            let sources = owners.iter().copied().filter(|&owner| seen.insert(builds[owner]));
-            for source in sources.take(most_sources) {
-                let others = owners.iter().filter(|&&owner| owner != source);
-                shared.extend(others.map(|&owner| (owner, kernel, source)));
+            let sources = owners.iter().filter(|&&(_, owner)| seen.insert(builds[owner]));
+            for &((_, kernel), source) in sources.take(most_sources) {
+                let others = owners.iter().filter(|&&(_, owner)| owner != source);
+                shared.extend(others.map(|&(_, owner)| (owner, kernel, source)));
             }
         }
         shared
