@@ -90,7 +90,7 @@ fn next_passing<const N: usize>(
     None
 }
 
-/// A processor's own prefetching stops at the end of each page, which makes a search a fifth slower.
+/// A long search waits on memory, and asking ahead saves about a fifth of its time.
 #[inline(always)]
 #[allow(unsafe_code)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]

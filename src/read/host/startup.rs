@@ -188,20 +188,17 @@ impl<'h, 'a> Entities<'h, 'a> {
     }
 
     fn entity(&self, arguments: impl Iterator<Item = Place>) -> Option<Entity<'a>> {
-        let (mut name, mut first) = (None, None);
+        let (mut name, mut stand_ins) = (None, Vec::new());
         for argument in arguments {
-            let stand_in = match argument.here() {
-                None => (None, true),
-                Some(at) if self.host.function_at(at).is_some() => (Some(at), true),
-                Some(at) if self.host.is_writable(at) => (Some(at), false),
-                Some(at) => {
-                    name = self.names.at(at).or(name);
-                    continue;
-                }
-            };
-            (*first.get_or_insert(stand_in) == stand_in).then_some(())?;
+            match argument.here() {
+                None => stand_ins.push((None, true)),
+                Some(at) if self.host.function_at(at).is_some() => stand_ins.push((Some(at), true)),
+                Some(at) if self.host.is_writable(at) => stand_ins.push((Some(at), false)),
+                Some(at) => name = self.names.at(at).or(name),
+            }
         }
-        let (stand_in, is_kernel) = first?;
+        stand_ins.dedup();
+        let [(stand_in, is_kernel)] = stand_ins[..] else { return None };
         Some(Entity { name: name?, stand_in, is_kernel })
     }
 }
@@ -209,9 +206,9 @@ impl<'h, 'a> Entities<'h, 'a> {
 /// Those of the sorted `variables` whose address is taken outside the code that registers them:
 /// to copy to or from the device's, or to use it as managed memory.
 pub(crate) fn used(host: &Host<'_>, registrants: &[Registrant], variables: &[u64]) -> Vec<u64> {
-    let (Some(&first), Some(&last)) = (variables.first(), variables.last()) else {
+    if variables.is_empty() {
         return Vec::new();
-    };
+    }
     let registering: foldhash::HashSet<u64> =
         registrants.iter().flat_map(|it| &it.code).map(|function| function.start).collect();
     let is_use = |at| host.function_around(at).is_some_and(|it| !registering.contains(&it.start));
@@ -222,8 +219,7 @@ pub(crate) fn used(host: &Host<'_>, registrants: &[Registrant], variables: &[u64
         is_x86 || from.named() != Some(to) || host.is_argument(from, to)
     };
     let in_tables = host.relocated().iter().filter(|(place, value)| {
-        (first..=last).contains(value)
-            && variables.binary_search(value).is_ok()
+        variables.binary_search(value).is_ok()
             && host.section_at(*place).is_some_and(|it| it.name.starts_with(b".data"))
     });
     let mut used: Vec<u64> =

@@ -30,24 +30,27 @@ fn start([start, _]: &Entry) -> i64 {
     i32::from_le_bytes(*start).into()
 }
 
+fn bucket_count(entries: &[Entry]) -> usize {
+    entries.len() / ENTRIES_PER_BUCKET + 1
+}
+
 impl<'a> FrameIndex<'a> {
     pub(in crate::read::host) fn new(section: &Section<'a>) -> Self {
         let table = section.bytes.strip_prefix(&HEADER).and_then(|rest| rest.get(8..));
         let entries = table.unwrap_or_default().as_chunks().0.as_chunks().0;
         let span = entries.last().map_or(0, |last| start(last).abs_diff(start(&entries[0])));
-        let buckets = (entries.len() / ENTRIES_PER_BUCKET + 1) as u64;
-        let shift = (span / buckets + 1).next_power_of_two().ilog2();
+        let shift = (span / bucket_count(entries) as u64 + 1).next_power_of_two().ilog2();
         Self { address: section.address, entries, shift, before: OnceLock::new() }
     }
 
     /// The first and the last take whatever lies beyond them. There must be an entry.
     fn bucket(&self, offset: i64) -> usize {
         let bucket = offset.saturating_sub(start(&self.entries[0])) >> self.shift;
-        bucket.clamp(0, (self.entries.len() / ENTRIES_PER_BUCKET) as i64) as usize
+        bucket.clamp(0, bucket_count(self.entries) as i64 - 1) as usize
     }
 
     fn count_before(&self) -> Vec<u32> {
-        let mut before = vec![0; self.entries.len() / ENTRIES_PER_BUCKET + 2];
+        let mut before = vec![0; bucket_count(self.entries) + 1];
         for (entry, count) in self.entries.iter().zip(1..=u32::MAX) {
             before[self.bucket(start(entry)) + 1] = count;
         }
